@@ -1,0 +1,1 @@
+"""Experiments on the representational capacity of Neural Processes."""

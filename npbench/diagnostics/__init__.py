@@ -1,0 +1,1 @@
+"""The theory applied to a user's own model and data."""

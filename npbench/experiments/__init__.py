@@ -1,0 +1,1 @@
+"""One module per experiment, grouped by the paper's chapters."""

@@ -1,0 +1,1 @@
+"""Attentive Neural Processes."""

@@ -1,0 +1,1 @@
+"""Convolutional Conditional Neural Processes."""

@@ -1,0 +1,1 @@
+"""Latent Neural Processes."""

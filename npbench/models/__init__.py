@@ -1,0 +1,1 @@
+"""Neural Processes as Flax NNX modules."""

@@ -1,0 +1,1 @@
+"""Figures, terminal tables and HTML. Nothing here imports JAX."""

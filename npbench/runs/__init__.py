@@ -1,0 +1,1 @@
+"""Executing, storing, sweeping and comparing runs."""

@@ -1,0 +1,1 @@
+"""Searches for contexts that a model cannot tell apart."""

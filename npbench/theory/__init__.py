@@ -1,0 +1,1 @@
+"""Kernels, GP posteriors, polynomial bounds and spectra, as pure functions."""
