@@ -29,7 +29,9 @@ class Posterior(NamedTuple):
 def add_diagonal(matrix: Array, value: ArrayLike) -> Float[Array, "... n n"]:
     """matrix + value · I, with one value or one for each matrix."""
     identity = jnp.eye(matrix.shape[-1], dtype=matrix.dtype)
-    return matrix + jnp.asarray(value)[..., None, None] * jnp.broadcast_to(identity, matrix.shape)
+    return matrix + jnp.broadcast_to(value, matrix.shape[:-2])[..., None, None] * jnp.broadcast_to(
+        identity, matrix.shape
+    )
 
 
 def gram(

@@ -15,7 +15,7 @@ from jax.tree_util import register_dataclass
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
-from npbench.errors import InputError
+from npbench.errors import unknown
 
 Inputs = Float[ArrayLike, "..."]
 
@@ -27,17 +27,24 @@ class Kernel(ABC):
         """The matrix k(x1ᵢ, x2ⱼ), or the Gram matrix of `x1` alone."""
         x1 = jnp.asarray(x1)
         x2 = x1 if x2 is None else jnp.asarray(x2)
-        aligned = jax.tree.map(lambda value: jnp.asarray(value)[..., None, None], self)
-        return aligned.evaluate(x1[..., :, None, :], x2[..., None, :, :])
+        x1, x2 = jnp.broadcast_arrays(x1[..., :, None, :], x2[..., None, :, :])
+        return self._aligned(x1.ndim - 1, 2).evaluate(x1, x2)
 
     def diagonal(self, x: Inputs) -> Float[Array, "... n"]:
         """k(xᵢ, xᵢ), without forming the matrix."""
         x = jnp.asarray(x)
-        return jax.tree.map(lambda value: jnp.asarray(value)[..., None], self).evaluate(x, x)
+        return self._aligned(x.ndim - 1, 1).evaluate(x, x)
+
+    def _aligned(self, rank: int, point_axes: int) -> "Kernel":
+        def align(value: ArrayLike) -> Array:
+            per_task = jnp.reshape(value, jnp.shape(value) + (1,) * point_axes)
+            return jax.lax.broadcast_to_rank(per_task, rank)
+
+        return jax.tree.map(align, self)
 
     @abstractmethod
     def evaluate(self, x1: Array, x2: Array) -> Array:
-        """k(x1, x2) for inputs that broadcast against each other; the last axis is summed out."""
+        """k(x1, x2) for two arrays of points of one shape."""
 
 
 def _squared_distance(x1: Array, x2: Array) -> Array:
@@ -170,6 +177,23 @@ class Gibbs(Kernel):
         return self.scale**2 * overlap * jnp.exp(-_squared_distance(x1, x2) / spread)
 
 
+@register_dataclass
+@dataclass(frozen=True)
+class OnCircle(Kernel):
+    """`kernel` with each axis bent into a circle, so that a periodic grid has a circulant matrix."""
+
+    kernel: Kernel
+    circumference: Any = 1.0
+
+    def evaluate(self, x1: Array, x2: Array) -> Array:
+        radius = jnp.asarray(self.circumference)[..., None] / (2 * jnp.pi)
+
+        def embed(x: Array) -> Array:
+            return radius * jnp.concatenate([jnp.cos(x / radius), jnp.sin(x / radius)], axis=-1)
+
+        return self.kernel.evaluate(embed(x1), embed(x2))
+
+
 KERNELS: dict[str, Any] = {
     "rbf": RBF,
     "matern12": Matern12,
@@ -185,8 +209,8 @@ KERNELS: dict[str, Any] = {
 def make_kernel(name: str, **hyperparameters: Any) -> Kernel:
     """The kernel that `KERNELS` lists under `name`."""
     if name not in KERNELS:
-        raise InputError(f"Unknown kernel {name!r}. Choose from: {', '.join(KERNELS)}.")
-    unknown = hyperparameters.keys() - {field.name for field in fields(KERNELS[name])}
-    if unknown:
-        raise InputError(f"The {name} kernel has no {', '.join(sorted(unknown))}.")
+        raise unknown("kernel", name, KERNELS)
+    known = {field.name for field in fields(KERNELS[name])}
+    if extra := hyperparameters.keys() - known:
+        raise unknown(f"{name} hyperparameter", min(extra), known)
     return KERNELS[name](**hyperparameters)

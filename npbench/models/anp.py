@@ -1,0 +1,90 @@
+"""The attentive neural process: Equations 4 to 6."""
+
+import jax
+from flax import nnx
+from jaxtyping import Array, Float
+
+from npbench.models.attention import Attention, AttentionLayer, Scores
+from npbench.models.base import NeuralProcess, clear_padding
+from npbench.models.distributions import GaussianHead, Normal
+from npbench.models.layers import MLP, Map, stack
+
+
+class ANP(NeuralProcess):
+    """θ = decoder(x_t, r_C(x_t)), where r_C(x_t) = Σᵢ αᵢ(x_t) v(xᵢ, yᵢ) has `dim` entries.
+
+    q, k and v are `query_encoder(x)`, `key_encoder(x, y)` and `encoder(x, y)`, each followed by a
+    linear map of `attention`. With `scores="positions"` the keys are `query_encoder(xᵢ)`.
+    `layers` adds self-attention among the values, as in Kim et al. (2019); the paper's has none.
+    """
+
+    def __init__(
+        self,
+        dim_x: int = 1,
+        dim_y: int = 1,
+        *,
+        dim: int = 64,
+        heads: int = 1,
+        key_size: int | None = None,
+        temperature: float | None = None,
+        scores: Scores = "representations",
+        layers: int = 0,
+        width: int = 64,
+        encoder_depth: int = 2,
+        decoder_depth: int = 2,
+        activation: str = "relu",
+        min_std: float = 1e-3,
+        rngs: nnx.Rngs,
+    ) -> None:
+        def encoder(inputs: int | tuple[int, int], outputs: int) -> MLP:
+            return MLP(inputs, outputs, width, encoder_depth, activation, rngs=rngs)
+
+        def layer(rngs: nnx.Rngs) -> AttentionLayer:
+            return AttentionLayer(Attention(dim, heads=heads, rngs=rngs), dim, rngs=rngs)
+
+        self.dim, self.scores = dim, scores
+        self.encoder: Map = encoder((dim_x, dim_y), dim)
+        self.query_encoder: Map = encoder(dim_x, width)
+        if scores == "representations":
+            self.key_encoder: Map = encoder((dim_x, dim_y), width)
+        self.layers = stack(layer, layers, rngs) if layers else None
+        self.attention = Attention(
+            dim,
+            query_inputs=width,
+            key_inputs=width,
+            heads=heads,
+            key_size=key_size or max(width // heads, 1),
+            temperature=temperature,
+            rngs=rngs,
+        )
+        self.decoder: Map = MLP(
+            (dim_x, dim), 2 * dim_y, width, decoder_depth, activation, rngs=rngs
+        )
+        self.head = GaussianHead(dim_y, min_std)
+
+    def __call__(self, xc: Array, yc: Array, xt: Array, mask: Array | None = None) -> Normal:
+        return self.head(self.decoder(xt, self.summary(xc, yc, xt, mask)))
+
+    def summary(
+        self, xc: Array, yc: Array, xt: Array, mask: Array | None = None
+    ) -> Float[Array, "... m dim"]:
+        """r_C(x_t)."""
+        keys, values = self._keys(xc, yc, mask), self.tokens(xc, yc, mask)
+        return self.attention(self.query_encoder(xt), keys, values, mask)
+
+    def attention_weights(
+        self, xc: Array, yc: Array, xt: Array, mask: Array | None = None
+    ) -> Float[Array, "... heads m n"]:
+        """αᵢ(x_t; C)."""
+        return self.attention.weights(self.query_encoder(xt), self._keys(xc, yc, mask), mask)
+
+    def tokens(self, xc: Array, yc: Array, mask: Array | None = None) -> Float[Array, "... n dim"]:
+        """The encodings that the values are made from."""
+        tokens = self.encoder(*clear_padding(xc, yc, mask))
+        if self.layers is None:
+            return tokens
+        return jax.lax.scan(lambda h, layer: (layer(h, mask), None), tokens, self.layers)[0]
+
+    def _keys(self, xc: Array, yc: Array, mask: Array | None) -> Array:
+        xc, yc = clear_padding(xc, yc, mask)
+        return self.query_encoder(xc) if self.scores == "positions" else self.key_encoder(xc, yc)

@@ -1,0 +1,114 @@
+"""One attention layer, for the paper's idealised networks and for practical ones."""
+
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Float
+
+from npbench.models.layers import MLP, LayerNorm, Linear, Map, Module, identity
+
+FeedForward = Literal["none", "linear", "mlp"]
+Scores = Literal["positions", "representations"]
+
+
+class Attention(Module):
+    """output(softmax(query(q) key(k)ᵀ/τ) value(v)), head by head.
+
+    The four maps are linear, without biases. Head h owns the h-th block of columns of `query`,
+    `key` and `value`, and the h-th block of rows of `output`. τ is √key_size unless given.
+    """
+
+    def __init__(
+        self,
+        dim: int,
+        *,
+        query_inputs: int | None = None,
+        key_inputs: int | None = None,
+        heads: int = 1,
+        key_size: int | None = None,
+        value_size: int | None = None,
+        temperature: float | None = None,
+        rngs: nnx.Rngs,
+    ) -> None:
+        key_size = key_size or max(dim // heads, 1)
+        value_size = value_size or max(dim // heads, 1)
+        self.heads = heads
+        self.temperature = temperature or key_size**0.5
+        self.query: Map = Linear(query_inputs or dim, heads * key_size, bias=False, rngs=rngs)
+        self.key: Map = Linear(key_inputs or dim, heads * key_size, bias=False, rngs=rngs)
+        self.value: Map = Linear(dim, heads * value_size, bias=False, rngs=rngs)
+        self.output: Map = Linear(heads * value_size, dim, bias=False, rngs=rngs)
+
+    def __call__(
+        self, queries: Array, keys: Array, values: Array, mask: Array | None = None
+    ) -> Float[Array, "... m dim"]:
+        mixed = self.weights(queries, keys, mask) @ self._split_heads(self.value(values))
+        return self.output(jax.lax.collapse(jnp.swapaxes(mixed, -2, -3), -2))
+
+    def weights(
+        self, queries: Array, keys: Array, mask: Array | None = None
+    ) -> Float[Array, "... heads m n"]:
+        """Each row sums to one over the unmasked keys, and is zero if there are none."""
+        q, k = self._split_heads(self.query(queries)), self._split_heads(self.key(keys))
+        scores = (q / self.temperature) @ k.mT
+        if mask is None:
+            return jax.nn.softmax(scores)
+        keep = mask[..., None, None, :]
+        return jnp.where(keep, jax.nn.softmax(jnp.where(keep, scores, _lowest(scores))), 0)
+
+    def _split_heads(self, x: Array) -> Float[Array, "... heads n size"]:
+        return jnp.swapaxes(x.reshape(*x.shape[:-1], self.heads, x.shape[-1] // self.heads), -2, -3)
+
+
+class AttentionLayer(Module):
+    """H ← H + attention(H), then H ← H + feed_forward(H), each read through a norm if asked.
+
+    With neither a norm nor a feed-forward map this is H + softmax(QKᵀ/τ) H W (Assumption 2), and
+    without the residual it is Equation 8.
+    """
+
+    def __init__(
+        self,
+        attention: Attention,
+        dim: int,
+        *,
+        norm: bool = False,
+        residual: bool = True,
+        feed_forward: FeedForward = "none",
+        width: int = 64,
+        activation: str = "relu",
+        rngs: nnx.Rngs,
+    ) -> None:
+        self.attention = attention
+        self.residual = residual
+        self.attention_norm: Map = LayerNorm(dim) if norm else identity
+        self.feed_forward: Map | None = None
+        if feed_forward != "none":
+            depth = 1 if feed_forward == "mlp" else 0
+            self.feed_forward_norm: Map = LayerNorm(dim) if norm else identity
+            self.feed_forward = MLP(dim, dim, width, depth, activation, rngs=rngs)
+        else:
+            self.feed_forward_norm = identity
+
+    def __call__(
+        self,
+        tokens: Array,
+        mask: Array | None = None,
+        positions: Array | None = None,
+        context: int | None = None,
+    ) -> Array:
+        """Every token attends to the first `context`, scored by `positions` if there are any."""
+        values = self.attention_norm(tokens)
+        scored = values if positions is None else positions
+        update = self.attention(scored, scored[..., :context, :], values[..., :context, :], mask)
+        tokens = tokens + update if self.residual else update
+        if self.feed_forward is None:
+            return tokens
+        return tokens + self.feed_forward(self.feed_forward_norm(tokens))
+
+
+def _lowest(scores: Array) -> Array:
+    # Not −∞, which makes the softmax of an empty context NaN, and its gradient too.
+    return jnp.asarray(jnp.finfo(scores.dtype).min)

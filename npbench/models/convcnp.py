@@ -1,0 +1,168 @@
+"""Convolutional conditional neural processes: Equations 9 to 12."""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Float
+
+from npbench.models.base import NeuralProcess, clear_padding
+from npbench.models.distributions import GaussianHead, Normal
+from npbench.models.grid import Grid, ResidualCNN
+from npbench.models.layers import MLP, Linear, Map, Module, identity, parameter
+
+DEFAULT_GRID = Grid.covering(-2.5, 2.5, points_per_unit=16)
+
+
+class GaussianFilter(Module):
+    """w(Δ) = exp(−|Δ|²/2ℓ²), with a learnt ℓ."""
+
+    def __init__(self, lengthscale: float) -> None:
+        self.log_lengthscale = parameter(jnp.log(lengthscale))
+
+    def __call__(self, offsets: Float[Array, "... dim_x"]) -> Float[Array, "..."]:
+        return jnp.exp(-0.5 * jnp.exp(-2 * self.log_lengthscale[...]) * (offsets**2).sum(axis=-1))
+
+
+class PureConvCNP(NeuralProcess):
+    """θ = decoder([ρ_C(x_t), s_C(x_t)]), with no CNN and no grid. The decoder does not see x_t.
+
+    `filter` is w, a function of offsets, and `encoder` is h, which has `dim` outputs.
+    With `normalise` the decoder is given s/ρ in place of s: the same information, better scaled.
+    """
+
+    def __init__(
+        self,
+        dim_x: int = 1,
+        dim_y: int = 1,
+        *,
+        dim: int = 1,
+        lengthscale: float = 0.2,
+        normalise: bool = True,
+        width: int = 64,
+        encoder_depth: int = 0,
+        decoder_depth: int = 2,
+        activation: str = "relu",
+        min_std: float = 1e-3,
+        rngs: nnx.Rngs,
+    ) -> None:
+        self.normalise = normalise
+        self.filter: Map = GaussianFilter(lengthscale)
+        self.encoder: Map = MLP(dim_y, dim, width, encoder_depth, activation, rngs=rngs)
+        self.decoder: Map = MLP(1 + dim, 2 * dim_y, width, decoder_depth, activation, rngs=rngs)
+        self.head = GaussianHead(dim_y, min_std)
+
+    def __call__(self, xc: Array, yc: Array, xt: Array, mask: Array | None = None) -> Normal:
+        return self.head(self.decoder(self.summary(xc, yc, xt, mask)))
+
+    def channels(
+        self, xc: Array, yc: Array, x: Array, mask: Array | None = None
+    ) -> tuple[Float[Array, "... m 1"], Float[Array, "... m dim"]]:
+        """The density ρ_C(x) and the signal s_C(x)."""
+        return _channels(self.filter, self.encoder, xc, yc, x, mask)
+
+    def summary(self, xc: Array, yc: Array, xt: Array, mask: Array | None = None) -> Array:
+        """What the decoder is given."""
+        return _join(*self.channels(xc, yc, xt, mask), self.normalise)
+
+
+class ConvCNP(NeuralProcess):
+    """θ = decoder(r̃(x_t)), where r̃ = cnn(lift([ρ_C, s_C])) on `grid`. Nothing else sees x_t.
+
+    `filter`, `encoder` and `normalise` are as in `PureConvCNP`. `lift` is a pointwise linear map to
+    the CNN's `channels`, and r̃(x_t) is interpolated linearly, or by the filter `interpolation`.
+    The grid stays put unless `follow_context`, which moves its origin to the context's midpoint.
+    """
+
+    def __init__(
+        self,
+        dim_x: int = 1,
+        dim_y: int = 1,
+        *,
+        grid: Grid = DEFAULT_GRID,
+        follow_context: bool = False,
+        channels: int = 32,
+        layers: int = 4,
+        support: int = 5,
+        dim: int | None = None,
+        lengthscale: float | None = None,
+        normalise: bool = True,
+        width: int = 64,
+        encoder_depth: int = 0,
+        decoder_depth: int = 1,
+        activation: str = "relu",
+        min_std: float = 1e-3,
+        rngs: nnx.Rngs,
+    ) -> None:
+        dim = dim or dim_y
+        self.grid, self.follow_context, self.normalise = grid, follow_context, normalise
+        self.filter: Map = GaussianFilter(lengthscale or grid.spacing)
+        self.encoder: Map = MLP(dim_y, dim, width, encoder_depth, activation, rngs=rngs)
+        self.lift: Map = Linear(1 + dim, channels, rngs=rngs)
+        self.cnn = ResidualCNN(channels, layers, support, dim_x, activation, rngs=rngs)
+        self.interpolation: Map | None = None
+        self.decoder: Map = MLP(channels, 2 * dim_y, width, decoder_depth, activation, rngs=rngs)
+        self.head = GaussianHead(dim_y, min_std)
+
+    def __call__(self, xc: Array, yc: Array, xt: Array, mask: Array | None = None) -> Normal:
+        return self.head(self.decoder(self.summary(xc, yc, xt, mask)))
+
+    def channels(
+        self, xc: Array, yc: Array, x: Array, mask: Array | None = None
+    ) -> tuple[Float[Array, "... m 1"], Float[Array, "... m dim"]]:
+        """The density ρ_C(x) and the signal s_C(x)."""
+        return _channels(self.filter, self.encoder, xc, yc, x, mask, self.grid.wrap)
+
+    def nodes(self, xc: Array, mask: Array | None = None) -> Float[Array, "... nodes dim_x"]:
+        """Where the grid lies for this context."""
+        nodes = self.grid.nodes(xc.shape[-1]).astype(xc.dtype)
+        nodes = jnp.broadcast_to(nodes, (*xc.shape[:-2], *nodes.shape))
+        return nodes + _midpoint(xc, mask) if self.follow_context else nodes
+
+    def features(
+        self, xc: Array, yc: Array, mask: Array | None = None
+    ) -> Float[Array, "... nodes channels"]:
+        """r̃ at the nodes."""
+        channels = _join(*self.channels(xc, yc, self.nodes(xc, mask), mask), self.normalise)
+        return self.cnn(self.lift(channels), self.grid)
+
+    def summary(
+        self, xc: Array, yc: Array, xt: Array, mask: Array | None = None
+    ) -> Float[Array, "... m channels"]:
+        """r̃(x_t)."""
+        offsets = self.grid.wrap(_offsets(xt, self.nodes(xc, mask)))
+        return (self.interpolation or self.grid.hat)(offsets) @ self.features(xc, yc, mask)
+
+
+def _offsets(x: Array, sources: Array) -> Float[Array, "... m n dim_x"]:
+    return x[..., :, None, :] - sources[..., None, :, :]
+
+
+def _channels(
+    w: Map,
+    h: Map,
+    xc: Array,
+    yc: Array,
+    x: Array,
+    mask: Array | None,
+    wrap: Callable[[Array], Array] = identity,
+) -> tuple[Array, Array]:
+    xc, yc = clear_padding(xc, yc, mask)
+    weights = w(wrap(_offsets(x, xc)))
+    if mask is not None:
+        weights = jnp.where(mask[..., None, :], weights, 0)
+    return weights.sum(axis=-1, keepdims=True), weights @ h(yc)
+
+
+def _join(density: Array, signal: Array, normalise: bool) -> Array:
+    # The constant keeps the ratio, and its gradient, finite far from every context point.
+    return jnp.concatenate([density, signal / (density + 1e-4) if normalise else signal], axis=-1)
+
+
+def _midpoint(xc: Array, mask: Array | None) -> Float[Array, "... 1 dim_x"]:
+    """Halfway between the extreme context points, and zero for an empty context."""
+    real = True if mask is None else mask[..., None]
+    bound = float(jnp.finfo(xc.dtype).max)
+    low = jnp.where(real, xc, bound).min(axis=-2, keepdims=True, initial=bound)
+    high = jnp.where(real, xc, -bound).max(axis=-2, keepdims=True, initial=-bound)
+    return (low + high) / 2

@@ -1,0 +1,133 @@
+"""Latent neural processes: a global z ~ q(z|C) on top of a CNP, an ANP or a TNP."""
+
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float
+
+from npbench.models.anp import ANP
+from npbench.models.base import NeuralProcess, masked_mean
+from npbench.models.cnp import CNP
+from npbench.models.distributions import Latent, LowRankNormal, Mixture, Normal, diagonal_matrix
+from npbench.models.layers import MLP, Map, Module, parameter
+from npbench.models.tnp import TNP
+
+MIN_LATENT_STD = 1e-4
+
+
+class LinearDecoder(Module):
+    """f(x, z) = a(x)ᵀz + b(x), with one noise level for each output (Assumption 5).
+
+    `a` gives d_y · k numbers and `b` gives d_y. `noise` is the s of the likelihood head.
+    """
+
+    def __init__(self, a: Map, b: Map, dim_y: int = 1) -> None:
+        self.a, self.b = a, b
+        self.noise = parameter(jnp.zeros(dim_y))
+
+    def __call__(self, z: Float[Array, "... 1 k"], *inputs: Array) -> Array:
+        f = (self.basis(*inputs) * z[..., None, :]).sum(axis=-1) + self.b(*inputs)
+        return jnp.concatenate([f, jnp.broadcast_to(self.noise[...], f.shape)], axis=-1)
+
+    def basis(self, *inputs: Array) -> Float[Array, "... m dy k"]:
+        """A(X_T)."""
+        a, dim_y = self.a(*inputs), self.noise.shape[-1]
+        return a.reshape(*a.shape[:-1], dim_y, a.shape[-1] // dim_y)
+
+
+class LatentNP(NeuralProcess):
+    """p(y_T|X_T, C) = ∫ head(decoder(z, x_t)) q(z|C) dz, with `latent_dim` entries in z.
+
+    q(z|C) is `latent_encoder` applied to the mean of the tokens of `base`, whose decoder is dropped.
+    With `deterministic_path` the decoder also reads the summary r_C(x_t) of `base`; without it,
+    z is the only route from the context, and a latent ANP is a latent CNP.
+    """
+
+    def __init__(
+        self,
+        base: CNP | ANP | TNP,
+        dim_x: int = 1,
+        *,
+        latent_dim: int = 16,
+        covariance: Literal["diagonal", "full"] = "diagonal",
+        decoder: Literal["linear", "mlp"] = "mlp",
+        deterministic_path: bool = False,
+        samples: int = 50,
+        width: int = 64,
+        latent_depth: int = 1,
+        decoder_depth: int = 2,
+        activation: str = "relu",
+        rngs: nnx.Rngs,
+    ) -> None:
+        def mlp(inputs: tuple[int, ...], outputs: int, depth: int = decoder_depth) -> MLP:
+            return MLP(inputs, outputs, width, depth, activation, rngs=rngs)
+
+        self.base = nnx.clone(base)
+        del self.base.decoder
+        self.head = nnx.clone(base.head)
+        self.latent_dim, self.samples = latent_dim, samples
+        self.deterministic_path = deterministic_path
+        k, dim_y = latent_dim, self.head.dim_y
+        off_diagonal = k * (k - 1) // 2 if covariance == "full" else 0
+        self.latent_encoder: Map = mlp((base.dim,), 2 * k + off_diagonal, latent_depth)
+        inputs = (dim_x, base.dim) if deterministic_path else (dim_x,)
+        self.decoder: Map = (
+            LinearDecoder(mlp(inputs, dim_y * k), mlp(inputs, dim_y), dim_y)
+            if decoder == "linear"
+            else mlp((k, *inputs), 2 * dim_y)
+        )
+
+    def __call__(
+        self, xc: Array, yc: Array, xt: Array, mask: Array | None = None, key: Array | None = None
+    ) -> LowRankNormal | Mixture:
+        """Exact for a linear decoder; otherwise a mixture over `samples` draws of z.
+
+        Without a `key`, the draws come from one fixed set of standard normal vectors.
+        """
+        q, inputs = self.latent(xc, yc, mask), self.decoder_inputs(xc, yc, xt, mask)
+        if isinstance(self.decoder, LinearDecoder):
+            centre = self.head(self.decoder(q.mean[..., None, :], *inputs))
+            factor = self.decoder.basis(*inputs) @ q.factor[..., None, :, :]
+            return LowRankNormal(centre.mean, factor, centre.std)
+        z = _fixed_draws(q, self.samples) if key is None else q.sample(key, self.samples)
+        return Mixture(self.decode(z, *inputs))
+
+    def latent(self, xc: Array, yc: Array, mask: Array | None = None) -> Latent:
+        """q(z|C). `latent_encoder` gives the mean, the factor's raw diagonal, then the rest."""
+        k = self.latent_dim
+        raw = self.latent_encoder(self.summary(xc, yc, mask))
+        mean, scales, below = jnp.split(raw, [k, 2 * k], axis=-1)
+        factor = diagonal_matrix(MIN_LATENT_STD + jax.nn.softplus(scales))
+        if below.shape[-1]:
+            factor = factor.at[(..., *np.tril_indices(k, -1))].set(below / k**0.5)
+        return Latent(mean, factor)
+
+    def summary(self, xc: Array, yc: Array, mask: Array | None = None) -> Float[Array, "... dim"]:
+        """All that q(z|C) knows of the context."""
+        if isinstance(self.base, CNP):
+            return self.base.summary(xc, yc, mask)
+        return masked_mean(self.base.tokens(xc, yc, mask), mask)
+
+    def decoder_inputs(
+        self, xc: Array, yc: Array, xt: Array, mask: Array | None = None
+    ) -> tuple[Array, ...]:
+        """What the decoder reads beside z: x_t, and r_C(x_t) on a deterministic path."""
+        if not self.deterministic_path:
+            return (xt,)
+        if isinstance(self.base, CNP):
+            return xt, self.base.summary(xc, yc, mask)[..., None, :]
+        return xt, self.base.summary(xc, yc, xt, mask)
+
+    def decode(self, z: Float[Array, "s ... k"], *inputs: Array) -> Normal:
+        """p(y_T|X_T, z) for each draw of z, along a leading axis."""
+        return self.head(self.decoder(z[..., None, :], *(x[None] for x in inputs)))
+
+
+def _fixed_draws(q: Latent, count: int) -> Array:
+    # The same for every task, so that a prediction does not depend on its place in a batch.
+    k, batch = q.mean.shape[-1], q.mean.shape[:-1]
+    noise = np.random.default_rng(0).standard_normal((count, *[1] * len(batch), k))
+    return q.transform(jnp.broadcast_to(jnp.asarray(noise, q.mean.dtype), (count, *batch, k)))

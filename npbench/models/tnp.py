@@ -1,0 +1,148 @@
+"""The transformer neural process: Equations 7 and 8."""
+
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Float
+
+from npbench.models.attention import Attention, AttentionLayer, FeedForward, Scores
+from npbench.models.base import NeuralProcess, clear_padding
+from npbench.models.distributions import GaussianHead, Normal
+from npbench.models.layers import MLP, LayerNorm, Map, identity, stack, unstack
+
+
+class TNP(NeuralProcess):
+    """Self-attention among the context, cross-attention from the targets, then a decoder.
+
+    The defaults give the paper's idealised network, whose layers are H + softmax(QKᵀ/τ) H W.
+
+    - `scores`: queries and keys come from `positions(x)` (Assumption 1) or from the tokens.
+    - `cross_attend`: the targets attend `once`, after the last layer, with queries `positions(x_t)`;
+      or in `every-layer`, as tokens `encoder(x_t, 0)` that nothing attends to (TNP-D).
+    - `dim` is the size of a token; `width` that of the hidden layers of the MLPs.
+    - `layers` holds all the layers, each parameter stacked along a leading axis.
+    """
+
+    def __init__(
+        self,
+        dim_x: int = 1,
+        dim_y: int = 1,
+        *,
+        dim: int = 64,
+        layers: int = 2,
+        heads: int = 1,
+        key_size: int | None = None,
+        value_size: int | None = None,
+        temperature: float | None = None,
+        scores: Scores = "representations",
+        cross_attend: Literal["once", "every-layer"] = "once",
+        norm: bool = False,
+        residual: bool = True,
+        feed_forward: FeedForward = "none",
+        position_dim: int | None = None,
+        width: int = 64,
+        encoder_depth: int = 2,
+        decoder_depth: int = 2,
+        activation: str = "relu",
+        min_std: float = 1e-3,
+        rngs: nnx.Rngs,
+    ) -> None:
+        position_dim = position_dim or width
+        scored = position_dim if scores == "positions" else dim
+
+        def attention(query_inputs: int, rngs: nnx.Rngs) -> Attention:
+            return Attention(
+                dim,
+                query_inputs=query_inputs,
+                key_inputs=scored,
+                heads=heads,
+                key_size=key_size,
+                value_size=value_size,
+                temperature=temperature,
+                rngs=rngs,
+            )
+
+        def layer(rngs: nnx.Rngs) -> AttentionLayer:
+            return AttentionLayer(
+                attention(scored, rngs),
+                dim,
+                norm=norm,
+                residual=residual,
+                feed_forward=feed_forward,
+                width=width,
+                activation=activation,
+                rngs=rngs,
+            )
+
+        self.dim, self.scores, self.cross_attend = dim, scores, cross_attend
+        self.encoder: Map = MLP((dim_x, dim_y), dim, width, encoder_depth, activation, rngs=rngs)
+        if scores == "positions" or cross_attend == "once":
+            self.positions: Map = MLP(
+                dim_x, position_dim, width, encoder_depth, activation, rngs=rngs
+            )
+        self.layers = stack(layer, layers, rngs)
+        self.norm: Map = LayerNorm(dim) if norm else identity
+        if cross_attend == "once":
+            self.cross_attention = attention(position_dim, rngs)
+        self.decoder: Map = MLP(
+            (dim_x, dim), 2 * dim_y, width, decoder_depth, activation, rngs=rngs
+        )
+        self.head = GaussianHead(dim_y, min_std)
+
+    def __call__(self, xc: Array, yc: Array, xt: Array, mask: Array | None = None) -> Normal:
+        return self.head(self.decoder(xt, self.summary(xc, yc, xt, mask)))
+
+    def summary(
+        self, xc: Array, yc: Array, xt: Array, mask: Array | None = None
+    ) -> Float[Array, "... m dim"]:
+        """r_C(x_t)."""
+        xc, yc = clear_padding(xc, yc, mask)
+        if self.cross_attend == "once":
+            tokens = self.tokens(xc, yc, mask)
+            keys = self.positions(xc) if self.scores == "positions" else tokens
+            return self.cross_attention(self.positions(xt), keys, tokens, mask)
+        n = xc.shape[-2]
+        unknown = jnp.zeros((*xt.shape[:-1], yc.shape[-1]), yc.dtype)
+        x, y = jnp.concatenate([xc, xt], axis=-2), jnp.concatenate([yc, unknown], axis=-2)
+        return self._attend(x, y, mask, n)[..., n:, :]
+
+    def tokens(self, xc: Array, yc: Array, mask: Array | None = None) -> Float[Array, "... n dim"]:
+        """H⁽ᴸ⁾, the context after self-attention."""
+        return self._attend(*clear_padding(xc, yc, mask), mask)
+
+    def trace(
+        self, xc: Array, yc: Array, mask: Array | None = None
+    ) -> Float[Array, "layers+1 ... n dim"]:
+        """H⁽⁰⁾, …, H⁽ᴸ⁾, before the final norm."""
+        xc, yc = clear_padding(xc, yc, mask)
+        first = self.encoder(xc, yc)
+        _, later = self._scan(first, xc, mask, None)
+        return jnp.concatenate([first[None], later])
+
+    def attention_weights(
+        self, xc: Array, yc: Array, mask: Array | None = None, layer: int = 0
+    ) -> Float[Array, "... heads n n"]:
+        """β⁽ˡ⁾, the self-attention matrices of one layer, counted from zero."""
+        xc, yc = clear_padding(xc, yc, mask)
+        chosen = unstack(self.layers, layer)
+        if self.scores == "positions":
+            scored = self.positions(xc)
+        else:
+            scored = chosen.attention_norm(self.trace(xc, yc, mask)[:-1][layer])
+        return chosen.attention.weights(scored, scored, mask)
+
+    def _attend(self, x: Array, y: Array, mask: Array | None, context: int | None = None) -> Array:
+        return self.norm(self._scan(self.encoder(x, y), x, mask, context)[0])
+
+    def _scan(
+        self, tokens: Array, x: Array, mask: Array | None, context: int | None
+    ) -> tuple[Array, Array]:
+        positions = self.positions(x) if self.scores == "positions" else None
+
+        def step(tokens: Array, layer: AttentionLayer) -> tuple[Array, Array]:
+            tokens = layer(tokens, mask, positions, context)
+            return tokens, tokens
+
+        return jax.lax.scan(step, tokens, self.layers)
