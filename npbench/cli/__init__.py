@@ -1,1 +1,61 @@
-"""The command line: one module per command."""
+"""The command line: one module per command.
+
+`--help`, `list` and `show` must answer at once, so a command imports its machinery in its body.
+"""
+
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from npbench.errors import InputError, RunError
+
+COMMANDS = (
+    "list",
+    "show",
+    "run",
+)
+"""Each is a module here with a function `command`, and optionally Typer's `SETTINGS` for it."""
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,  # Rich would eat "[a, b]", and takes a while to import.
+    pretty_exceptions_enable=False,
+)
+for _name in COMMANDS:
+    _module = importlib.import_module(f"{__name__}.{_name}")
+    app.command(_name, **getattr(_module, "SETTINGS", {}))(_module.command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"npbench {version('npbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Test each statement of "Characterizing the Representational Capacity of Neural Processes".
+
+    Start with: npbench run theorem15 --kappa 100
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # Not every terminal has a κ.
+    try:
+        app(arguments, prog_name="npbench")
+    except (InputError, RunError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

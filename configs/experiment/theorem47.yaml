@@ -1,0 +1,31 @@
+title: The Chebyshev barrier for 1/μ
+module: tnp.chebyshev_barrier
+
+statement: >
+  No polynomial of degree L stays closer to 1/μ on [a, b] than 2ρ^L/(a + b), where κ = b/a and
+  ρ = (√κ − 1)/(√κ + 1).
+formula: \max_{\mu \in [a,b]} \left| p(\mu) - \frac{1}{\mu} \right| \ge \frac{2}{a+b} \rho^L
+conditions: 0 < a < b.
+correction: >
+  The least error is exactly (b − a)ρ^L/2ab. That is at least the printed bound if and only if
+  κ ≥ 2 + √5 ≈ 4.236.
+corrected_formula: \min_{\deg p \le L} \max_{\mu \in [a,b]} \left| p(\mu) - \frac{1}{\mu} \right| = \frac{b-a}{2ab} \rho^L
+method: >
+  Remez's exchange algorithm finds the best polynomial of each degree without using either formula,
+  and brackets its error from both sides. The control allows one degree more, which must break
+  through the barrier.
+limits: >
+  The bracket settles each (κ, L) that float64 can resolve to seven digits; the others are left out
+  and counted. Other values of κ and L rest on the proof.
+
+params:
+  kappa:
+    help: The ratio b/a. The defaults lie on both sides of 2 + √5.
+    default: [2, 4, 4.5, 10, 100]
+  degrees:
+    help: The degrees L.
+    default: [0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32]
+    quick: [0, 1, 2, 4, 8]
+  lower:
+    help: The interval's lower end a.
+    default: 1

@@ -1,0 +1,3 @@
+# Numbers to cite: every parameter at its `default`.
+name: paper
+dpi: 160

@@ -1,0 +1,3 @@
+# The same checks in seconds: a parameter's `quick` value replaces its `default`.
+name: quick
+dpi: 110

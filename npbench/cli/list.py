@@ -1,0 +1,21 @@
+"""`npbench list`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+
+def command(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
+) -> None:
+    """List the experiments."""
+    from npbench.config import catalogue
+    from npbench.reporting import terminal
+
+    experiments = [catalogue.describe(name) for name in catalogue.names()]
+    if as_json:
+        entries = [{"name": e.name, "title": e.title, "chapter": e.chapter} for e in experiments]
+        print(json.dumps(entries, indent=1))
+    else:
+        terminal.print_catalogue(experiments)

@@ -1,0 +1,84 @@
+"""`npbench run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from npbench.errors import InputError, unknown
+
+# An experiment's own flags reach `arguments` as text, and are validated once, with its overrides.
+SETTINGS = {"context_settings": {"ignore_unknown_options": True}, "add_help_option": False}
+_OPTIONS = ("output", "force", "config")
+
+
+def command(
+    context: typer.Context,
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="NAME [--PARAM VALUE]... [KEY=VALUE]...", show_default=False),
+    ] = None,
+    profile: Annotated[str | None, typer.Option(help="paper (the default) or quick.")] = None,
+    seed: Annotated[str | None, typer.Option(metavar="N", help="The seed; 0 by default.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(help="The run's folder; by default a new one in results/runs.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace what npbench wrote in that folder before.")
+    ] = False,
+    config: Annotated[
+        Path | None, typer.Option(help="Start from a run's config.yaml, to repeat that run.")
+    ] = None,
+    show_help: Annotated[
+        bool, typer.Option("--help", help="Show this message, and NAME's parameters.")
+    ] = False,
+) -> None:
+    """Run an experiment and store its checks, tables and figures."""
+    if show_help:
+        _print_help(context, arguments or [])
+        return
+    from npbench.config import catalogue
+    from npbench.config.overrides import read_settings, split_arguments
+    from npbench.runs.request import make_request, parse_settings
+
+    given = {"profile": profile, "seed": seed}
+    options = [f"{key}={text}" for key, text in given.items() if text is not None]
+    words, texts = split_arguments([*options, *(arguments or [])])
+    if not words:
+        raise InputError("name an experiment; `npbench list` shows them")
+    name = catalogue.resolve(words[0])
+    _check_flags(name, texts)
+    if words[1:]:
+        raise InputError(f"unexpected argument '{words[1]}'; write several values as a,b")
+    settings = (read_settings(config) if config else {}) | parse_settings(name, texts)
+    request = make_request(name, settings)
+
+    from npbench.reporting import terminal
+    from npbench.runs.execute import execute_into
+
+    with terminal.showing_progress():
+        run, folder = execute_into(request, output, force)
+    terminal.print_result(run.result, folder)
+
+
+def _check_flags(name: str, texts: dict[str, str]) -> None:
+    """Suggest this command's own options too, which the experiment knows nothing of."""
+    from npbench.config import catalogue
+    from npbench.runs.request import RUN_KEYS
+
+    known = [*catalogue.describe(name).params, *RUN_KEYS]
+    for key in texts:
+        if key in _OPTIONS:
+            raise InputError(f"{key} is not a config key; write it as --{key}")
+        if key not in known:
+            raise unknown("flag or key", key, [*known, *_OPTIONS])
+
+
+def _print_help(context: typer.Context, arguments: list[str]) -> None:
+    from npbench.config import catalogue
+    from npbench.reporting import terminal
+
+    print(context.get_help())
+    if arguments and arguments[0] != "all":
+        print()
+        terminal.print_parameters(catalogue.describe(arguments[0]))

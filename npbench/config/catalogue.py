@@ -1,0 +1,99 @@
+"""The experiments, read from `configs/experiment/`: the folder listing is the registry."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import yaml
+
+from npbench.config import CONFIGS
+from npbench.errors import InputError, unknown
+
+_SPELLINGS = {"thm": "theorem", "lm": "lemma", "tbl": "table", "rmk": "remark"}
+_NAME = re.compile(r"([a-z]*)(\d+)")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`default` is the paper profile's value; `quick` replaces it in the quick profile."""
+
+    help: str
+    default: Any
+    quick: Any = None
+
+    def value(self, profile: str) -> Any:
+        return self.quick if profile == "quick" and self.quick is not None else self.default
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One YAML file. Prose is plain Unicode; the two formulas are LaTeX, for the report."""
+
+    name: str
+    title: str
+    module: str
+    """`chapter.module` under `npbench.experiments`, with `:function` if that is not `run`."""
+    statement: str
+    formula: str
+    conditions: str
+    method: str
+    limits: str
+    """What the evidence can and cannot establish."""
+    params: dict[str, Parameter]
+    correction: str = ""
+    """The corrected form that is checked beside the printed one, if there is one."""
+    corrected_formula: str = ""
+
+    @property
+    def chapter(self) -> str:
+        return self.module.partition(".")[0]
+
+    @property
+    def label(self) -> str:
+        """The paper's name for it, such as "Theorem 15"."""
+        return _NAME.sub(r"\1 \2", self.name).capitalize()
+
+
+def names() -> list[str]:
+    """Every experiment, in the paper's order, with its figure and table last."""
+
+    def position(name: str) -> tuple[bool, int, str]:
+        return name.startswith(("figure", "table")), int(re.sub(r"\D", "", name) or 0), name
+
+    return sorted((path.stem for path in (CONFIGS / "experiment").glob("*.yaml")), key=position)
+
+
+def resolve(spelling: str) -> str:
+    """The experiment that `Theorem15`, `thm15` or `15` means."""
+    known, text = names(), re.sub(r"[\s._-]", "", spelling.lower())
+    if text in known:
+        return text
+    if match := _NAME.fullmatch(text):
+        kind = _SPELLINGS.get(match[1], match[1])
+        numbered = [name for name in known if name.lstrip("abcdefghijklmnopqrstuvwxyz") == match[2]]
+        found = [name for name in numbered if name.startswith(kind)]
+        if len(found) == 1:
+            return found[0]
+        if numbered:
+            choices = " or ".join(f"'{name}'" for name in numbered)
+            raise InputError(f"unknown experiment '{spelling}'; did you mean {choices}?")
+    raise unknown("experiment", spelling, known)
+
+
+def from_fields(name: str, fields: dict[str, Any]) -> Experiment:
+    params = {key: Parameter(**entry) for key, entry in fields["params"].items()}
+    return Experiment(name=name, **{**fields, "params": params})
+
+
+@cache
+def describe(spelling: str) -> Experiment:
+    """Read an experiment's YAML directly, which is twenty times faster than composing it."""
+    name = resolve(spelling)
+    text = (CONFIGS / "experiment" / f"{name}.yaml").read_text(encoding="utf-8")
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    return from_fields(name, yaml.load(text, loader))
+
+
+def profiles() -> list[str]:
+    return sorted(path.stem for path in (CONFIGS / "profile").glob("*.yaml"))

@@ -1,0 +1,97 @@
+"""Descriptions of figures. They name tables and columns, so a figure needs only the CSVs."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Scale = Literal["linear", "log", "log2"]
+Limits = tuple[float | None, float | None]
+Value = bool | int | float | str
+
+
+class Description(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Mark(Description):
+    """Columns `x` and `y` of the rows of `table` that match `where` (a value or a list of them)."""
+
+    table: str
+    x: str
+    y: str
+    where: dict[str, Value | list[Value]] = {}
+
+
+class Series(Mark):
+    """One series for each value of the column `by`, or a single one called `name`.
+
+    A series' name fixes its look (see `reporting.style`); `labels` rewords it for the legend.
+    """
+
+    by: str | None = None
+    name: str = ""
+    labels: dict[str, str] = {}
+
+
+class Lines(Series):
+    """Rows that share an `x`, such as seeds, are drawn as their median with a min-max band."""
+
+    kind: Literal["lines"] = "lines"
+    markers: bool = True
+
+
+class Points(Series):
+    kind: Literal["points"] = "points"
+
+
+class Bars(Series):
+    """A group of bars for each category in `x`: the median, with a min-max whisker."""
+
+    kind: Literal["bars"] = "bars"
+
+
+class Heatmap(Mark):
+    """The median of `value` in each (x, y) cell. Cells sit at 0, 1, 2, ... on both axes."""
+
+    kind: Literal["heatmap"] = "heatmap"
+    value: str
+    label: str
+    log: bool = False
+    limits: Limits = (None, None)
+    annotate: str = ""
+    """A format such as `.2f`, to print each cell's value in it."""
+
+
+class Rule(Description):
+    """A vertical line at `x` or a horizontal line at `y`."""
+
+    kind: Literal["rule"] = "rule"
+    x: float | None = None
+    y: float | None = None
+    label: str = ""
+
+
+AnyMark = Annotated[Lines | Points | Bars | Heatmap | Rule, Field(discriminator="kind")]
+
+
+class Panel(Description):
+    """One pair of axes. Text may hold Unicode and matplotlib's `$...$` mathematics."""
+
+    marks: list[AnyMark]
+    xlabel: str
+    ylabel: str
+    title: str = ""
+    xscale: Scale = "linear"
+    yscale: Scale = "linear"
+    xlim: Limits = (None, None)
+    ylim: Limits = (None, None)
+
+
+class Figure(Description):
+    """Stored as `<name>.png` and `<name>.pdf`. The panels share one legend."""
+
+    name: str
+    caption: str
+    panels: list[Panel]
+    columns: int = 3
+    """The most panels in a row."""

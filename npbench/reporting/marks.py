@@ -1,0 +1,125 @@
+"""Drawing one mark of a figure's description on a pair of axes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+
+from npbench.figures import Bars, Heatmap, Lines, Mark, Points, Rule, Series
+from npbench.reporting.style import GREY, Look
+
+Tables = Mapping[str, pd.DataFrame]
+_SYMBOLS = {"kappa": "κ", "epsilon": "ε", "delta": "δ", "nu": "ν", "lengthscale": "ℓ"}
+
+
+def select(mark: Mark, tables: Tables) -> pd.DataFrame:
+    rows = tables[mark.table]
+    for column, wanted in mark.where.items():
+        rows = rows.loc[rows[column].isin(wanted if isinstance(wanted, list) else [wanted])]
+    return rows
+
+
+def split(mark: Series, tables: Tables) -> dict[str, pd.DataFrame]:
+    """The rows of each series, by its name, in the table's order."""
+    rows = select(mark, tables)
+    if mark.by is None:
+        return {mark.name: rows}
+    return {
+        value
+        if isinstance(value, str)
+        else f"{_SYMBOLS.get(mark.by, mark.by)} = {_text(value)}": group
+        for value, group in rows.groupby(mark.by, sort=False)
+    }
+
+
+def draw_series(axes: Axes, mark: Series, tables: Tables, looks: Mapping[str, Look]) -> None:
+    series = split(mark, tables)
+    categories = list(select(mark, tables)[mark.x].unique())
+    for index, (name, rows) in enumerate(series.items()):
+        look, label = looks[name], mark.labels.get(name, name.replace("_", " "))
+        if isinstance(mark, Points):
+            marker = look.marker or "."
+            axes.plot(rows[mark.x], rows[mark.y], marker, color=look.color, label=label, alpha=0.8)
+            continue
+        spread = rows.groupby(mark.x, sort=isinstance(mark, Lines))[mark.y]
+        x, (mid, low, high) = spread.median().index, spread.agg(["median", "min", "max"]).T.values
+        if isinstance(mark, Lines):
+            _line(axes, np.asarray(x), (mid, low, high), look, label, mark.markers)
+        else:
+            width = 0.8 / len(series)
+            at = np.array([categories.index(c) for c in x]) - 0.4 + (index + 0.5) * width
+            whisker = [mid - low, high - mid] if (high > low).any() else None
+            axes.bar(at, mid, width, yerr=whisker, color=look.color, label=label, capsize=2)
+    if isinstance(mark, Bars):
+        _name_ticks(axes.xaxis, categories, slant=True)
+        axes.grid(False, axis="x")
+
+
+def _line(
+    axes: Axes, x: np.ndarray, spread: tuple[Any, Any, Any], look: Look, label: str, markers: bool
+) -> None:
+    median, low, high = spread
+    axes.plot(
+        x,
+        median,
+        color=look.color,
+        linestyle=look.linestyle,
+        marker=look.marker if markers else "",
+        markevery=max(1, len(x) // 24),
+        # Theory's lines stay visible on top of the measurements that match them.
+        linewidth=1.5 if look.marker else 1.0,
+        zorder=2 if look.marker else 3,
+        label=label,
+    )
+    if (high > low).any():
+        axes.fill_between(x, low, high, color=look.color, alpha=0.25, linewidth=0)
+
+
+def draw_heatmap(axes: Axes, mark: Heatmap, tables: Tables) -> None:
+    rows = select(mark, tables)
+    cells = rows.groupby([mark.y, mark.x])[mark.value].median().unstack()
+    xs, ys = _categories(rows, mark.x), _categories(rows, mark.y)
+    values = cells.reindex(index=ys, columns=xs).to_numpy(dtype=float)
+    norm = (LogNorm if mark.log else Normalize)(*mark.limits, clip=True)
+    # An exact zero takes the lowest colour of a log scale instead of leaving a hole.
+    lowest = mark.limits[0] or np.min(values, where=values > 0, initial=1.0)
+    shown = np.maximum(values, lowest) if mark.log else values
+    origin = "upper" if isinstance(ys[0], str) else "lower"
+    image = axes.imshow(shown, cmap="viridis", norm=norm, aspect="auto", origin=origin)
+    axes.figure.colorbar(image, ax=axes, label=mark.label)
+    _name_ticks(axes.xaxis, xs, slant=True)
+    _name_ticks(axes.yaxis, ys)
+    axes.grid(False)
+    for (row, column), value in np.ndenumerate(values):
+        if mark.annotate and np.isfinite(value):
+            color = "black" if norm(shown[row, column]) > 0.6 else "white"
+            text = format(value, mark.annotate)
+            axes.text(column, row, text, ha="center", va="center", color=color, fontsize=7)
+
+
+def draw_rule(axes: Axes, mark: Rule) -> None:
+    style: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1.1, "label": mark.label}
+    if mark.x is not None:
+        axes.axvline(mark.x, **style)
+    if mark.y is not None:
+        axes.axhline(mark.y, **style)
+
+
+def _categories(rows: pd.DataFrame, column: str) -> list[Any]:
+    """Numbers in ascending order; names in the table's order."""
+    values = list(rows[column].unique())
+    return values if isinstance(values[0], str) else sorted(values)
+
+
+def _name_ticks(axis: Any, values: list[Any], slant: bool = False) -> None:
+    names = [_text(value) for value in values]
+    crowded = slant and max(map(len, names)) * len(names) > 42
+    style = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axis.set_ticks(range(len(names)), names, **style)
+
+
+def _text(value: Any) -> str:
+    return value.replace("_", " ") if isinstance(value, str) else f"{value:.4g}"

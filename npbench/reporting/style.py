@@ -1,0 +1,80 @@
+"""One look for every figure: colour-blind-safe, and the same for a series wherever it appears."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+# Okabe and Ito's palette, with two of Paul Tol's muted colours in place of its faint yellow.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PINK, SKY, INDIGO, OLIVE = "#CC79A7", "#56B4E9", "#332288", "#999933"
+BLACK, GREY = "#000000", "#777777"
+
+RC: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#E8E8E8",
+    "grid.linewidth": 0.6,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 3.8,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
+    "svg.hashsalt": "npbench",
+}
+
+
+@dataclass(frozen=True)
+class Look:
+    color: str
+    marker: str = ""
+    linestyle: str = "-"
+
+
+LOOKS = {
+    # What theory says: no markers.
+    "floor": Look(BLACK),
+    "exact": Look(BLACK),
+    "gp": Look(BLACK),
+    "bound": Look(BLACK, linestyle="--"),
+    "printed_bound": Look(BLACK, linestyle="--"),
+    "corrected_bound": Look(BLACK, linestyle="-."),
+    "reference": Look(GREY, linestyle="--"),
+    # Architectures.
+    "cnp": Look(ORANGE, "o"),
+    "anp": Look(GREEN, "s"),
+    "tnp": Look(BLUE, "^"),
+    "pure-convcnp": Look(PINK, "v"),
+    "convcnp": Look(RED, "D"),
+    "latent-cnp": Look(OLIVE, "o", "--"),
+    "latent-anp": Look(SKY, "s", "--"),
+    "latent-tnp": Look(INDIGO, "^", "--"),
+    # Kinds of weights.
+    "optimal": Look(BLUE, "o"),
+    "constructed": Look(BLUE, "o"),
+    "chebyshev": Look(SKY, "s"),
+    "neumann": Look(ORANGE, "v"),
+    "trained": Look(GREEN, "D"),
+    "squaring": Look(RED, "^"),
+    "printed": Look(PINK, "X"),
+    "control": Look(GREY, "x"),
+}
+_SPARE = [
+    Look(color, marker)
+    for color, marker in zip(
+        (BLUE, ORANGE, GREEN, RED, PINK, SKY, INDIGO, OLIVE), "osD^vPX*", strict=True
+    )
+]
+
+
+def looks(names: Iterable[str]) -> dict[str, Look]:
+    """Each name's own look if it has one, and otherwise a colour that the figure does not use."""
+    names = list(dict.fromkeys(names))
+    taken = {LOOKS[name].color for name in names if name in LOOKS}
+    free = [look for look in _SPARE if look.color not in taken]
+    spare = cycle(free + [Look(look.color, look.marker, ":") for look in _SPARE])
+    return {name: LOOKS.get(name) or next(spare) for name in names}

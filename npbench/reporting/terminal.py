@@ -1,0 +1,135 @@
+"""What the commands print. Everything is passed to Rich as `Text`, so brackets stay brackets."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from npbench import progress
+from npbench.config.catalogue import Experiment
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from npbench.result import Check, Result
+
+COLOURS = {
+    "pass": "green",
+    "confirmed": "green",
+    "corrected": "cyan",
+    "fail": "red",
+    "refuted": "red",
+    "inconclusive": "yellow",
+}
+
+
+def console(stderr: bool = False) -> Console:
+    plain = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not plain.is_terminal:
+        plain.width = max(plain.width, 120)
+    return plain
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[str | Text]], wrap: Sequence[str]
+) -> Table:
+    """A light table. Only the columns in `wrap` give way on a narrow screen."""
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for name in header:
+        grid.add_column(name, no_wrap=name not in wrap, overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    return grid
+
+
+def coloured(word: str) -> Text:
+    return Text(word, COLOURS.get(word, ""))
+
+
+def print_catalogue(experiments: Iterable[Experiment]) -> None:
+    rows = [(experiment.name, experiment.chapter, experiment.title) for experiment in experiments]
+    console().print(table(["name", "chapter", "title"], rows, wrap=["title"]))
+
+
+def print_experiment(experiment: Experiment) -> None:
+    out = console()
+    out.print(f"{experiment.label}: {experiment.title}", style="bold")
+    sections = {
+        "Statement": experiment.statement,
+        "Conditions": experiment.conditions,
+        "Corrected form": experiment.correction,
+        "Method": experiment.method,
+        "What the evidence can establish": experiment.limits,
+    }
+    for heading, prose in sections.items():
+        if prose:
+            out.print(f"\n{heading}", style="bold")
+            out.print(Padding(Text(prose.strip()), (0, 0, 0, 2), expand=False), width=100)
+    out.print()
+    print_parameters(experiment)
+
+
+def print_parameters(experiment: Experiment) -> None:
+    rows = [
+        (f"--{key.replace('_', '-')}", _typed(p.default), _typed(p.value("quick")), p.help.strip())
+        for key, p in experiment.params.items()
+    ]
+    header = ["parameter", "paper", "quick", "meaning"]
+    console().print(table(header, rows, wrap=header[1:]))
+
+
+def _typed(value: Any) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def print_result(result: Result, folder: Path) -> None:
+    from npbench.result import MEANINGS  # It brings pandas, which `list` and `show` do without.
+
+    out = console()
+    header = ["check", "form", "measured", "bound", "margin", "outcome"]
+    out.print(table(header, map(_check_row, result.checks), wrap=["check"]))
+    reasons = [f"Inconclusive: {c.name}: {c.undecided}." for c in result.checks if c.undecided]
+    broken = [c for c in result.checks if not c.finite and not c.undecided]
+    for line in (*reasons, *(f"Not a finite number: {c.name}." for c in broken), *result.findings):
+        out.print(f"\n{line}")
+    verdict = Text.assemble("\nVerdict: ", coloured(result.verdict), ".", style="bold")
+    out.print(verdict, MEANINGS[result.verdict])
+    out.print(f"Files: {folder}", soft_wrap=True)
+
+
+def _check_row(check: Check) -> tuple[str | Text, ...]:
+    bound = f"{check.relation} {check.bound:.4g}"
+    margin = f"{check.margin:+.2g}"
+    return check.name, check.form, f"{check.measured:.4g}", bound, margin, coloured(check.outcome)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Show `progress` reports on standard error: a bar on a terminal, a line a stage in a log."""
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    errors, start, seen = console(stderr=True), time.monotonic(), set[str]()
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    bar = Progress(*columns, console=errors, transient=True)
+    task = bar.add_task("Starting", total=None)
+
+    def show(stage: str, done: int, total: int) -> None:
+        bar.update(task, description=stage, completed=min(done / max(total, 1), 0.999), total=1)
+        if not errors.is_terminal and stage not in seen:
+            seen.add(stage)
+            errors.print(f"[{time.monotonic() - start:4.0f} s] {stage}")
+
+    with progress.listening(show):
+        if errors.is_terminal:
+            with bar:
+                yield
+        else:
+            yield

@@ -1,0 +1,165 @@
+"""What an experiment returns, and the one function that turns its checks into a verdict."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal, SupportsFloat
+
+import numpy as np
+import pandas as pd
+
+from npbench.figures import Figure
+
+Form = Literal["printed", "corrected", "control"]
+Relation = Literal["<=", ">=", "=="]
+Outcome = Literal["pass", "fail", "inconclusive"]
+Verdict = Literal["confirmed", "corrected", "refuted", "inconclusive"]
+
+MEANINGS: dict[Verdict, str] = {
+    "confirmed": "The statement holds as printed in every case that was measured.",
+    "corrected": "The statement fails as printed, and its corrected form holds.",
+    "refuted": "The statement fails as printed, and no corrected form is known.",
+    "inconclusive": "These measurements do not settle the statement.",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    """The claim `measured relation bound`, up to an absolute `tolerance`.
+
+    `seeded` marks a measurement from training or a search, which varies between machines.
+    `undecided` says why the comparison means nothing here, if it does not.
+    """
+
+    name: str
+    form: Form
+    measured: float
+    relation: Relation
+    bound: float
+    tolerance: float = 0.0
+    seeded: bool = False
+    undecided: str = ""
+
+    @property
+    def finite(self) -> bool:
+        return all(map(math.isfinite, (self.measured, self.bound, self.tolerance)))
+
+    @property
+    def margin(self) -> float:
+        """How far the measurement could move before the check fails; negative if it has."""
+        excess = self.measured - self.bound
+        return self.tolerance + {"<=": -excess, ">=": excess, "==": -abs(excess)}[self.relation]
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.undecided:
+            return "inconclusive"
+        return "pass" if self.finite and self.margin >= 0 else "fail"
+
+    def unless(self, unresolved: object, why: str) -> Check:
+        """Inconclusive if `unresolved`, as when the effect is smaller than rounding."""
+        return replace(self, undecided=why) if unresolved else self
+
+    def or_inconclusive(self, why: str) -> Check:
+        """Inconclusive on a miss: a search or a training run that falls short refutes nothing."""
+        return self.unless(self.finite and self.outcome == "fail", why)
+
+
+def _check(
+    form: Form,
+    name: str,
+    measured: SupportsFloat,
+    relation: Relation,
+    bound: SupportsFloat,
+    tolerance: SupportsFloat = 0.0,
+    *,
+    seeded: bool = False,
+) -> Check:
+    return Check(name, form, float(measured), relation, float(bound), float(tolerance), seeded)
+
+
+printed = partial(_check, "printed")
+"""The paper's claim as it stands."""
+corrected = partial(_check, "corrected")
+"""The nearest true claim."""
+control = partial(_check, "control")
+"""The same measurement with an assumption removed. It passes when the effect goes away."""
+
+
+def worst(values: Any, pick: Callable[..., Any] = max) -> float:
+    """The largest value, or with `min` the least. NaN if any is, or if there are none.
+
+    pandas' own `max` skips NaN, which would hide a diverged model from its check.
+    """
+    numbers = np.asarray(values, dtype=float).ravel()
+    return math.nan if not numbers.size or np.isnan(numbers).any() else float(pick(numbers))
+
+
+def verdict(checks: Sequence[Check]) -> Verdict:
+    """The verdict that the checks support."""
+
+    def outcomes(*forms: Form) -> set[Outcome]:
+        return {check.outcome for check in checks if check.form in forms}
+
+    # A NaN fails its check, but it is a fault of the run and no evidence against the paper.
+    if any(not check.finite and not check.undecided for check in checks):
+        return "inconclusive"
+    if outcomes("corrected", "control") - {"pass"}:
+        return "inconclusive"
+    if "fail" in outcomes("printed"):
+        return "corrected" if outcomes("corrected") else "refuted"
+    return "confirmed" if outcomes("printed") == {"pass"} else "inconclusive"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A tidy table, stored as `<name>.csv`. The `keys` columns identify a row.
+
+    A row with a value in a `seed` column comes from training or a search. Every other row is
+    exact, and repeats on any machine up to `resolution`, the absolute size of its rounding errors.
+    A `witness` holds a counterexample or a colliding pair that NumPy alone can verify.
+    """
+
+    name: str
+    about: str
+    rows: pd.DataFrame
+    keys: Sequence[str]
+    resolution: float = 1e-9
+    witness: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    """`findings` are plain sentences, with measured numbers, on what no check captures.
+
+    `texts` are further files by name, such as a LaTeX table.
+    """
+
+    checks: Sequence[Check]
+    tables: Sequence[Table]
+    figures: Sequence[Figure] = ()
+    findings: Sequence[str] = ()
+    texts: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict(self.checks)
+
+    def table(self, name: str) -> pd.DataFrame:
+        return {table.name: table.rows for table in self.tables}[name]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A result, the resolved config that repeats it, and a record of where it was computed."""
+
+    config: dict[str, Any]
+    result: Result
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def experiment(self) -> str:
+        return self.config["experiment"]

@@ -1,0 +1,81 @@
+"""Running one experiment in this process."""
+
+import os
+import platform
+import subprocess
+import time
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from npbench import progress
+from npbench.config import CONFIGS
+from npbench.result import Run
+from npbench.runs import store
+from npbench.runs.folders import claim
+from npbench.runs.request import Request, entry_point
+
+_PACKAGES = ("npbench", "jax", "jaxlib", "flax", "optax", "numpy", "scipy", "hydra-core")
+
+
+def execute(request: Request) -> Run:
+    """Compute a run, writing nothing."""
+    start = time.perf_counter()
+    # A GPU rounds the inputs of a matrix product unless it is asked not to.
+    with jax.enable_x64(True), jax.default_matmul_precision("highest"):
+        result = entry_point(request.experiment)(request.params, jax.random.key(request.seed))
+    return Run(request.config, result, provenance("float64", time.perf_counter() - start))
+
+
+def execute_into(request: Request, output: Path | None, force: bool = False) -> tuple[Run, Path]:
+    """Compute a run and store it in `output`, or in a new folder under `results/runs`."""
+    with claim(output, request.experiment, force) as folder:
+        cache_compilations()
+        run = execute(request)
+        progress.report("Drawing and saving")
+        store.save(run, folder, request.dpi)
+    return run, folder
+
+
+def cache_compilations() -> None:
+    """Keep compiled programs between runs, unless JAX already has a cache or has none to write."""
+    if jax.config.values["jax_compilation_cache_dir"]:
+        return
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "npbench", "jax")
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return
+    if os.access(folder, os.W_OK):
+        jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def provenance(precision: str, seconds: float) -> dict[str, Any]:
+    """What `run.json` records about the code and the machine."""
+    return {
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "commit": _commit(),
+        "device": jax.devices()[0].device_kind,
+        "precision": precision,
+        "seconds": round(seconds, 2),
+    }
+
+
+def _commit() -> str | None:
+    """The checkout's commit, with `-dirty` if its code differs; None outside a checkout."""
+    checkout = CONFIGS.parent
+    if not (checkout / ".git").exists():
+        return None
+
+    def git(*arguments: str) -> str:
+        command = ["git", "--no-optional-locks", "-C", str(checkout), *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+    try:
+        dirty = git("status", "--porcelain", "npbench", "configs")
+        return git("rev-parse", "HEAD") + ("-dirty" if dirty else "")
+    except (OSError, subprocess.CalledProcessError):
+        return None

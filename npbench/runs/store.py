@@ -1,0 +1,133 @@
+"""The files of a run's folder: writing them and reading them back."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from npbench.config.overrides import read_settings
+from npbench.errors import InputError
+from npbench.figures import Figure
+from npbench.result import Check, Result, Run, Table
+from npbench.runs.folders import RECORD, staged
+
+FORMAT_VERSION = 1
+CHECK_COLUMNS = ["check", "form", "measured", "relation", "bound", "tolerance", "outcome"]
+_PROVENANCE = ("versions", "commit", "device", "precision", "seconds")
+
+
+def save(run: Run, folder: Path, dpi: int = 160) -> None:
+    """Write a run into a folder held with `folders.claim`."""
+    from npbench.reporting import plots  # Readers of runs need not pay for matplotlib.
+
+    result = run.result
+    with staged(folder) as staging:
+        config = yaml.safe_dump(run.config, sort_keys=False, default_flow_style=None)
+        (staging / "config.yaml").write_text(config, encoding="utf-8")
+        write_csv(check_rows(result), staging / "checks.csv")
+        for table in result.tables:
+            write_csv(table.rows, staging / f"{table.name}.csv")
+        for name, text in result.texts.items():
+            (staging / name).write_text(text, encoding="utf-8")
+        stored = {table.name: read_csv(staging / f"{table.name}.csv") for table in result.tables}
+        for figure in result.figures:
+            plots.save(figure, stored, staging, dpi)
+        files = sorted([RECORD, *(path.name for path in staging.iterdir())])
+        record = json.dumps(_record(run, files), indent=1, ensure_ascii=False)
+        (staging / RECORD).write_text(record + "\n", encoding="utf-8")
+
+
+def load(folder: Path) -> Run:
+    """Read a complete run, or raise an `InputError` that says what is wrong with it."""
+    record = read_record(folder)
+    try:
+        checks = [
+            Check(*(row[column] for column in CHECK_COLUMNS[:-1]), **record["checks"][row["check"]])
+            for row in read_csv(folder / "checks.csv").to_dict("records")
+        ]
+        tables = [
+            Table(name=name, rows=read_csv(folder / f"{Path(name).name}.csv"), **about)
+            for name, about in record["tables"].items()
+        ]
+        figures = [Figure.model_validate(figure) for figure in record["figures"]]
+        texts = {n: (folder / Path(n).name).read_text(encoding="utf-8") for n in record["texts"]}
+        result = Result(checks, tables, figures, record["findings"], texts)
+        provenance = {key: record[key] for key in _PROVENANCE if key in record}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"the run in {folder} is damaged: {error}") from None
+    return Run(read_settings(folder / "config.yaml"), result, provenance)
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """The content of `run.json`, if this version of npbench can read it."""
+    path = folder / RECORD
+    if not path.is_file():
+        raise InputError(f"{folder} holds no complete run: it has no {RECORD}")
+    try:
+        record = json.loads(path.read_bytes())
+        newer = record["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    if newer:
+        raise InputError(f"{path} has format {record['format_version']}; upgrade npbench")
+    return record
+
+
+def check_rows(result: Result) -> pd.DataFrame:
+    rows = [
+        (c.name, c.form, c.measured, c.relation, c.bound, c.tolerance, c.outcome)
+        for c in result.checks
+    ]
+    return pd.DataFrame(rows, columns=CHECK_COLUMNS)
+
+
+def write_csv(rows: pd.DataFrame, path: Path) -> None:
+    _whole_seeds(rows).to_csv(path, index=False, lineterminator="\n")
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    # Only an empty cell is missing: a series may well be called "None".
+    rows = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    return _whole_seeds(rows)
+
+
+def _whole_seeds(rows: pd.DataFrame) -> pd.DataFrame:
+    """Seeds stay integers although some rows have none."""
+    return rows.astype({"seed": "Int64"}) if "seed" in rows else rows
+
+
+def _record(run: Run, files: list[str]) -> dict[str, Any]:
+    result = run.result
+    return {
+        "format_version": FORMAT_VERSION,
+        "experiment": run.experiment,
+        "verdict": result.verdict if result.checks else None,
+        "seed": run.config.get("seed"),
+        "profile": run.config.get("profile"),
+        **run.provenance,
+        "findings": list(result.findings),
+        "checks": {c.name: {"seeded": c.seeded, "undecided": c.undecided} for c in result.checks},
+        "tables": {
+            table.name: {
+                "about": table.about,
+                "keys": list(table.keys),
+                "resolution": float(table.resolution),
+                "witness": table.witness,
+            }
+            for table in result.tables
+        },
+        "figures": [_described(figure) for figure in result.figures],
+        "texts": list(result.texts),
+        "files": files,
+    }
+
+
+def _described(figure: Figure) -> dict[str, Any]:
+    """A figure's description without its defaults, but with each mark's kind."""
+    description = figure.model_dump(mode="json", exclude_defaults=True)
+    for panel, described in zip(figure.panels, description["panels"], strict=True):
+        for mark, fields in zip(panel.marks, described["marks"], strict=True):
+            fields["kind"] = mark.kind
+    return description

@@ -1,0 +1,39 @@
+import os
+
+import jax
+import pytest
+
+from npbench.cli import main
+from npbench.runs.execute import cache_compilations, execute
+from npbench.runs.request import make_request
+
+cache_compilations()
+
+
+@pytest.fixture
+def float64():
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.fixture(scope="session")
+def run_quick():
+    """Run an experiment in the quick profile, with other settings if given; return its result."""
+
+    def run(name, **settings):
+        return execute(make_request(name, {"profile": "quick", **settings})).result
+
+    return run
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Call the command line in an empty folder; return its exit code, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([os.fspath(a) if isinstance(a, os.PathLike) else str(a) for a in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return call

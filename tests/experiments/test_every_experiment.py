@@ -1,0 +1,60 @@
+"""What every experiment owes its readers, whichever statement it tests.
+
+Running all of them takes minutes, so `NPBENCH_RESULTS` may name a folder from
+`npbench run all --profile quick` to examine instead.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from latex2mathml.converter import convert
+
+from npbench.config import catalogue
+from npbench.runs import store
+from npbench.runs.execute import execute_into
+from npbench.runs.request import make_request, params_type
+
+pytestmark = pytest.mark.parametrize("name", catalogue.names())
+
+
+def test_config_and_module_agree(name):
+    experiment, fields = catalogue.describe(name), params_type(name).model_fields
+    assert list(experiment.params) == list(fields)
+    assert all(field.is_required() for field in fields.values()), "defaults stand in the YAML"
+    assert not {"seed", "profile", "output", "force", "config", "jobs", "launcher"} & set(fields)
+    assert all(parameter.help.strip() for parameter in experiment.params.values())
+    for prose in ("title", "statement", "conditions", "method", "limits"):
+        assert getattr(experiment, prose).strip()
+    assert bool(experiment.correction) == bool(experiment.corrected_formula)
+    for formula in filter(None, (experiment.formula, experiment.corrected_formula)):
+        assert "\\" not in convert(formula), "the report cannot typeset a command"
+    for profile in catalogue.profiles():
+        assert make_request(name, {"profile": profile}).profile == profile
+
+
+def test_quick_run_is_sound(name, tmp_path):
+    if results := os.environ.get("NPBENCH_RESULTS"):
+        folder = Path(results, name)
+    else:
+        _, folder = execute_into(make_request(name, {"profile": "quick"}), tmp_path)
+    result = store.load(folder).result
+
+    forms = {check.form for check in result.checks}
+    assert {"printed", "control"} <= forms
+    assert all(check.finite for check in result.checks)
+    assert len({check.name for check in result.checks}) == len(result.checks)
+    assert result.verdict != "inconclusive"
+    if result.verdict == "corrected":
+        assert catalogue.describe(name).correction
+
+    assert result.tables
+    for table in result.tables:
+        assert table.about and len(table.rows)
+        assert not table.rows.duplicated(list(table.keys)).any(), f"keys of {table.name}"
+        numbers = table.rows.drop(columns="seed", errors="ignore").select_dtypes("number")
+        assert np.isfinite(numbers.to_numpy(dtype=float)).all(), table.name
+    for figure in result.figures:
+        assert figure.caption
+        assert (folder / f"{figure.name}.png").stat().st_size > 0
