@@ -71,15 +71,27 @@ class Rule(Description):
     label: str = ""
 
 
-AnyMark = Annotated[Lines | Points | Bars | Heatmap | Rule, Field(discriminator="kind")]
+class Diagram(Description):
+    """Boxes joined by arrows, filling a panel without axes.
+
+    The table `nodes` has the columns `node`, `label`, `x` and `y`. The table `edges` has `source`
+    and `target` (two nodes), `relation`, `status` and `label`.
+    """
+
+    kind: Literal["diagram"] = "diagram"
+    nodes: str
+    edges: str
+
+
+AnyMark = Annotated[Lines | Points | Bars | Heatmap | Rule | Diagram, Field(discriminator="kind")]
 
 
 class Panel(Description):
     """One pair of axes. Text may hold Unicode and matplotlib's `$...$` mathematics."""
 
     marks: list[AnyMark]
-    xlabel: str
-    ylabel: str
+    xlabel: str = ""
+    ylabel: str = ""
     title: str = ""
     xscale: Scale = "linear"
     yscale: Scale = "linear"
@@ -95,3 +107,5 @@ class Figure(Description):
     panels: list[Panel]
     columns: int = 3
     """The most panels in a row."""
+    panel_inches: tuple[float, float] | None = None
+    """The width and height of a panel that needs more room than the usual plot."""

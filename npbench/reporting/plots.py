@@ -10,7 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import AutoLocator, FuncFormatter, MaxNLocator
 
-from npbench.figures import Figure, Heatmap, Lines, Panel, Points, Rule, Scale, Series
+from npbench.figures import Diagram, Figure, Heatmap, Lines, Panel, Points, Rule, Scale, Series
 from npbench.reporting import marks, style
 from npbench.reporting.marks import Tables
 
@@ -29,7 +29,7 @@ def draw(figure: Figure, tables: Tables) -> Canvas:
     """Lay out the panels. Call this, and save its result, under `style.RC`."""
     columns = min(figure.columns, len(figure.panels))
     rows = math.ceil(len(figure.panels) / columns)
-    width, height = _PANEL_INCHES.get(columns, (3.5, 3.0))
+    width, height = figure.panel_inches or _PANEL_INCHES.get(columns, (3.5, 3.0))
     canvas = Canvas(figsize=(width * columns, height * rows), layout="constrained")
     series = [m for panel in figure.panels for m in panel.marks if isinstance(m, Series)]
     looks = style.looks(name for mark in series for name in marks.split(mark, tables))
@@ -48,6 +48,10 @@ def _draw_panel(axes: Axes, panel: Panel, tables: Tables, looks: dict[str, style
             marks.draw_heatmap(axes, mark, tables)
         elif isinstance(mark, Rule):
             marks.draw_rule(axes, mark)
+        elif isinstance(mark, Diagram):
+            from npbench.reporting.diagram import draw_diagram
+
+            draw_diagram(axes, mark, tables)
     _set_scale(axes, "x", panel.xscale)
     _set_scale(axes, "y", panel.yscale)
     if panel.xlim != (None, None):
