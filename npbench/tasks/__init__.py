@@ -1,1 +1,6 @@
-"""Task samplers."""
+"""Regression tasks drawn from Gaussian processes."""
+
+from npbench.tasks.batch import Tasks
+from npbench.tasks.gp import GPTasks
+
+__all__ = ["GPTasks", "Tasks"]

@@ -1,0 +1,37 @@
+"""A batch of tasks, and the exact answer to them."""
+
+from typing import NamedTuple
+
+from jaxtyping import Array, Bool, Float
+
+from npbench.theory import gp
+from npbench.theory.kernels import Kernel
+
+
+class Tasks(NamedTuple):
+    """Contexts and targets, padded to one size. The masks are true at the real points.
+
+    `kernel` and `noise`, the variance added to its diagonal, are what the labels were drawn from.
+    """
+
+    xc: Float[Array, "batch n dx"]
+    yc: Float[Array, "batch n dy"]
+    xt: Float[Array, "batch m dx"]
+    yt: Float[Array, "batch m dy"]
+    mask: Bool[Array, "batch n"]
+    target_mask: Bool[Array, "batch m"]
+    kernel: Kernel
+    noise: Float[Array, " batch"]
+
+    @property
+    def inputs(self) -> tuple[Array, Array, Array, Array]:
+        """What a model may see: `model(*tasks.inputs)`."""
+        return self.xc, self.yc, self.xt, self.mask
+
+    def posterior(self) -> gp.Posterior:
+        """The exact law of the noise-free function at the targets."""
+        return gp.posterior(self.kernel, self.xc, self.yc, self.xt, self.noise, self.mask)
+
+    def per_target(self, totals: Float[Array, "... batch"]) -> Float[Array, "... batch"]:
+        """Sums over each task's targets, as means."""
+        return totals / self.target_mask.sum(axis=-1).astype(totals.dtype)

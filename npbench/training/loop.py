@@ -1,0 +1,121 @@
+"""The one training loop: `fit` for experiments, and `advance` for runs that stop and resume."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.tree_util import Partial
+from jaxtyping import Array
+
+from npbench import progress
+
+Model = TypeVar("Model")
+Loss = Callable[[Any, Array], Array]
+"""loss(model, key). The arrays of a pytree, such as an `Objective` or a `Partial`, are traced."""
+
+CHUNK = 100
+"""The most steps between two returns to Python."""
+ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+
+
+class Schedule(NamedTuple):
+    """A linear rise over the share `warmup` of the steps, times a cosine from `peak` to zero."""
+
+    peak: Any
+    steps: Any
+    warmup: Any = 0.05
+
+    def __call__(self, step: Array) -> Array:
+        done = step.astype(float)
+        rise = jnp.minimum((done + 1) / jnp.maximum(self.warmup * self.steps, 1), 1)
+        return self.peak * rise * (1 + jnp.cos(jnp.pi * done / self.steps)) / 2
+
+
+class State(NamedTuple):
+    """All that the next step depends on. Its random numbers come from `key` and `step`."""
+
+    model: Any
+    moments: Any
+    key: Array
+    step: Array
+
+
+class Fitted(NamedTuple, Generic[Model]):
+    model: Model
+    losses: np.ndarray
+    """The loss before each step."""
+
+
+def fit(
+    model: Model,
+    loss: Loss,
+    key: Array,
+    steps: int,
+    learning_rate: float = 3e-3,
+    *,
+    warmup: float = 0.05,
+    optimiser: optax.GradientTransformation = ADAM,
+    stage: str = "Training",
+) -> Fitted[Model]:
+    """Minimise `loss(model, key)` over any pytree of real arrays. `model` is left as it is.
+
+    `optimiser` gives the direction, and `Schedule` the size of the step. Other seeds, steps and
+    learning rates reuse the compiled loop. A run that diverges comes back with NaN in it.
+    """
+    state, losses = start(model, key, optimiser), [np.zeros(0)]
+    schedule = Schedule(float(learning_rate), steps, float(warmup))
+    for done in range(0, steps, CHUNK):
+        progress.report(stage, done, steps)
+        state, chunk = advance(state, loss, schedule, min(CHUNK, steps - done), optimiser)
+        losses.append(chunk)
+    progress.report(stage, steps, steps)
+    return Fitted(state.model, np.concatenate(losses))
+
+
+@partial(jax.jit, static_argnames="optimiser")
+def start(model: Any, key: Array, optimiser: optax.GradientTransformation = ADAM) -> State:
+    # A weakly typed weight would change type in the first step, and be compiled for twice.
+    model = jax.tree.map(lambda leaf: leaf.astype(leaf.dtype), model)
+    return State(model, optimiser.init(model), key, jnp.zeros((), jnp.int32))
+
+
+def advance(
+    state: State,
+    loss: Loss,
+    schedule: Schedule,
+    count: int,
+    optimiser: optax.GradientTransformation = ADAM,
+) -> tuple[State, np.ndarray]:
+    """Take `count` ≤ `CHUNK` steps. Return the new state and the losses."""
+    traceable = Partial(loss) if jax.tree_util.all_leaves([loss]) else loss
+    state, losses = _advance(state, traceable, schedule, count, optimiser)
+    return state, np.asarray(losses)[:count]
+
+
+def cast(tree: Model, dtype: Any) -> Model:
+    """A model or a batch with its real arrays in another precision."""
+
+    def convert(leaf: Any) -> Any:
+        real = jnp.issubdtype(jnp.result_type(leaf), jnp.floating)
+        return jnp.asarray(np.asarray(leaf, dtype)) if real else leaf
+
+    return jax.tree.map(convert, tree)
+
+
+@partial(jax.jit, static_argnames="optimiser")
+def _advance(
+    state: State, loss: Loss, schedule: Schedule, count: int, optimiser: Any
+) -> tuple[State, Array]:
+    def step(index: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+        (model, moments, key, done), losses = carry
+        value, gradient = jax.value_and_grad(loss)(model, jax.random.fold_in(key, done))
+        direction, moments = optimiser.update(gradient, moments, model)
+        rate = schedule(done)
+        model = jax.tree.map(lambda w, d: w - rate.astype(w.dtype) * d, model, direction)
+        return State(model, moments, key, done + 1), losses.at[index].set(value)
+
+    return jax.lax.fori_loop(0, count, step, (state, jnp.zeros(CHUNK)))

@@ -1,0 +1,73 @@
+"""What training minimises. A criterion gives one loss for each task, per target point."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.tree_util import register_dataclass
+from jaxtyping import Array, Float
+
+from npbench.models import LatentNP
+from npbench.models.distributions import Latent, log_mean_exp
+from npbench.tasks import GPTasks, Tasks
+
+Criterion = Callable[[Any, Tasks, Array], Array]
+TRAINING_DRAWS = 4
+"""The draws of z behind one gradient."""
+
+
+def likelihood(model: Any, tasks: Tasks, key: Array | None = None) -> Float[Array, " batch"]:
+    """−log p(y_T|X_T, C). A latent model draws its z from q(z|C), with `key`."""
+    drawn = {"key": key} if isinstance(model, LatentNP) else {}
+    predictive = model(*tasks.inputs, **drawn)
+    return -tasks.per_target(predictive.log_density(tasks.yt, tasks.target_mask))
+
+
+def squared_error(model: Any, tasks: Tasks, key: Array | None = None) -> Float[Array, " batch"]:
+    """|μ(x_t) − μ_GP(x_t)|², to the exact posterior mean."""
+    errors = ((model(*tasks.inputs).mean - tasks.posterior().mean) ** 2).sum(axis=-1)
+    return tasks.per_target(jnp.where(tasks.target_mask, errors, 0).sum(axis=-1))
+
+
+def elbo(model: LatentNP, tasks: Tasks, key: Array) -> Float[Array, " batch"]:
+    """KL(q(z|C ∪ T) ‖ q(z|C)) − E log p(y_T|X_T, z), with z ~ q(z|C ∪ T)."""
+    prior, posterior = _latents(model, tasks)
+    fit = _log_likelihoods(model, tasks, posterior.sample(key, TRAINING_DRAWS)).mean(axis=0)
+    return tasks.per_target(posterior.kl(prior) - fit)
+
+
+def importance_weighted(
+    model: LatentNP, tasks: Tasks, key: Array, draws: int = TRAINING_DRAWS
+) -> Float[Array, " batch"]:
+    """−log mean p(y_T|X_T, z) q(z|C)/q(z|C ∪ T), over draws of z ~ q(z|C ∪ T)."""
+    prior, posterior = _latents(model, tasks)
+    z = posterior.sample(key, draws)
+    weights = prior.log_density(z) - posterior.log_density(z)
+    return -tasks.per_target(log_mean_exp(_log_likelihoods(model, tasks, z) + weights))
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class Objective:
+    """The loss for `fit`: the mean of `criterion` over a fresh batch of `tasks`."""
+
+    tasks: GPTasks
+    criterion: Criterion = field(default=likelihood, metadata={"static": True})
+    batch: int = field(default=16, metadata={"static": True})
+
+    def __call__(self, model: Any, key: Array) -> Array:
+        task_key, key = jax.random.split(key)
+        return self.criterion(model, self.tasks.sample(task_key, self.batch), key).mean()
+
+
+def _latents(model: LatentNP, tasks: Tasks) -> tuple[Latent, Latent]:
+    pairs = (tasks.xc, tasks.xt), (tasks.yc, tasks.yt), (tasks.mask, tasks.target_mask)
+    everything = (jnp.concatenate(pair, axis=1) for pair in pairs)
+    return model.latent(tasks.xc, tasks.yc, tasks.mask), model.latent(*everything)
+
+
+def _log_likelihoods(model: LatentNP, tasks: Tasks, z: Array) -> Float[Array, "draws batch"]:
+    predictive = model.decode(z, *model.decoder_inputs(*tasks.inputs))
+    return predictive.log_density(tasks.yt, tasks.target_mask)
