@@ -111,6 +111,19 @@ class MLP(Module):
         return inputs
 
 
+class Parallel(Module):
+    """Maps side by side, their outputs joined. With `split` each reads its own share of the input."""
+
+    def __init__(self, parts: Sequence[MLP], split: bool = False) -> None:
+        self.parts, self.split = nnx.List(parts), split
+
+    def __call__(self, *inputs: Array) -> Array:
+        count = len(self.parts)
+        shares = [jnp.split(x, count, axis=-1) if self.split else [x] * count for x in inputs]
+        outputs = [part(*share) for part, *share in zip(self.parts, *shares, strict=True)]
+        return jnp.concatenate(outputs, axis=-1)
+
+
 class LayerNorm(Module):
     """Each token shifted to mean 0 and scaled to variance 1, then given a learnt scale and bias."""
 

@@ -28,6 +28,12 @@ class Tasks(NamedTuple):
         """What a model may see: `model(*tasks.inputs)`."""
         return self.xc, self.yc, self.xt, self.mask
 
+    def trimmed(self, n: int, m: int) -> "Tasks":
+        """Only the first n context slots and the first m target slots."""
+        context = {name: getattr(self, name)[:, :n] for name in ("xc", "yc", "mask")}
+        targets = {name: getattr(self, name)[:, :m] for name in ("xt", "yt", "target_mask")}
+        return self._replace(**context, **targets)
+
     def posterior(self) -> gp.Posterior:
         """The exact law of the noise-free function at the targets."""
         return gp.posterior(self.kernel, self.xc, self.yc, self.xt, self.noise, self.mask)

@@ -13,7 +13,7 @@ Design = Literal["uniform", "grid", "jittered", "periodic"]
 def place(
     design: Design, key: Array, shape: tuple[int, int, int], count: ArrayLike
 ) -> Float[Array, "batch slots dx"]:
-    """Inputs whose first `count` slots follow the design.
+    """Inputs whose first `count` slots follow the design, and whose others are uniform.
 
     `grid` has nodes at both ends of each axis, `periodic` leaves out the far end, and `jittered`
     has one point anywhere in each cell. They use the first nodes of the least grid with enough.
@@ -27,5 +27,7 @@ def place(
     index = jnp.broadcast_to(jnp.stack(digits, axis=-1), shape).astype(draws.dtype)
     side = side.astype(draws.dtype)
     if design == "grid":
-        return jnp.where(side > 1, index / jnp.maximum(side - 1, 1), 0.5)
-    return (index + draws if design == "jittered" else index) / side
+        nodes = jnp.where(side > 1, index / jnp.maximum(side - 1, 1), 0.5)
+    else:
+        nodes = (index + draws if design == "jittered" else index) / side
+    return jnp.where(jnp.arange(slots)[None, :, None] < count, nodes, draws)

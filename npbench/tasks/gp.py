@@ -7,7 +7,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.tree_util import register_dataclass
-from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from npbench.tasks.batch import Tasks
@@ -50,40 +49,35 @@ class GPTasks:
 
     @partial(jax.jit, static_argnames="batch")
     def sample(self, key: Array, batch: int = 16) -> Tasks:
-        """A batch of tasks, padded to the largest sizes."""
-        size_key, key = jax.random.split(key)
-        slots = bounds(self.context)[1], bounds(self.targets)[1]
-        return self.draw(key, batch, self.sizes(size_key), slots)
-
-    def sizes(self, key: Array) -> tuple[Array, Array]:
-        """The numbers of context points and of targets in one batch."""
-        context_key, target_key = jax.random.split(key)
-        (least, most), (fewest, room) = bounds(self.context), bounds(self.targets)
-        n = jax.random.randint(context_key, (), least, most + 1)
-        if self.most_points is not None:
-            room = jnp.minimum(room, self.most_points - n)
-        return n, jax.random.randint(target_key, (), fewest, room + 1)
-
-    def draw(
-        self, key: Array, batch: int, sizes: tuple[ArrayLike, ArrayLike], slots: tuple[int, int]
-    ) -> Tasks:
-        """Tasks with these numbers of context points and targets, in these numbers of slots."""
-        kernel_key, context_key, target_key, label_key = jax.random.split(key, 4)
-        kernel = self._kernel(kernel_key, batch)
-        context = place(self.inputs, context_key, (batch, slots[0], self.dim_x), sizes[0])
-        targets = jax.random.uniform(target_key, (batch, slots[1], self.dim_x))
-        x = self.low + (self.high - self.low) * jnp.concatenate([context, targets], axis=1)
-        mask, target_mask = (
-            jnp.broadcast_to(jnp.arange(room) < size, (batch, room))
-            for size, room in zip(sizes, slots, strict=True)
-        )
-        xc, xt = jnp.split(x, slots[:1], axis=1)
+        """A batch of tasks, padded to the largest sizes. The real points come first."""
+        size_key, kernel_key, input_key, label_key = jax.random.split(key, 4)
+        (n, m), kernel = self._sizes(size_key), self._kernel(kernel_key, batch)
+        context_slots, target_slots = bounds(self.context)[1], bounds(self.targets)[1]
+        # Targets follow straight after the real context, which keeps the Gram matrix small.
+        slots = max(self.most_points or context_slots + target_slots, context_slots)
+        x = place(self.inputs, input_key, (batch, slots, self.dim_x), n)
+        x = self.low + (self.high - self.low) * x
+        xc, mask = x[:, :context_slots], _first(n, batch, context_slots)
         noise = self._noise(kernel, xc, mask)
-        real = jnp.concatenate([mask, target_mask], axis=1)
-        factor = jnp.linalg.cholesky(gp.gram(kernel, x, noise, real))
-        y = factor @ jax.random.normal(label_key, (batch, sum(slots), self.dim_y))
-        yc, yt = jnp.split(y, slots[:1], axis=1)
-        return Tasks(xc, yc, xt, yt, mask, target_mask, kernel, noise)
+        covariance = gp.gram(kernel, x, noise, _first(n + m, batch, slots))
+        factor = jnp.linalg.cholesky(covariance, symmetrize_input=False)
+        y = factor @ jax.random.normal(label_key, (batch, slots, self.dim_y))
+        xt, yt = (jnp.take(a, n + jnp.arange(target_slots), axis=1, mode="clip") for a in (x, y))
+        target_mask = _first(m, batch, target_slots)
+        return Tasks(xc, y[:, :context_slots], xt, yt, mask, target_mask, kernel, noise)
+
+    def most_targets(self, n: Any) -> Any:
+        """The most targets that go with n context points."""
+        most = bounds(self.targets)[1]
+        return most if self.most_points is None else (self.most_points - n).clip(max=most)
+
+    def _sizes(self, key: Array) -> tuple[Array, Array]:
+        context_key, target_key = jax.random.split(key)
+        least, most = bounds(self.context)
+        n = jax.random.randint(context_key, (), least, most + 1)
+        return n, jax.random.randint(
+            target_key, (), bounds(self.targets)[0], self.most_targets(n) + 1
+        )
 
     def _kernel(self, key: Array, batch: int) -> Kernel:
         kernel = self.kernel
@@ -107,3 +101,7 @@ class GPTasks:
 def bounds(count: Count) -> tuple[int, int]:
     """The least and the most."""
     return count if isinstance(count, tuple) else (count, count)
+
+
+def _first(count: Array, batch: int, slots: int) -> Array:
+    return jnp.broadcast_to(jnp.arange(slots) < count, (batch, slots))

@@ -110,9 +110,11 @@ def cast(tree: Model, dtype: Any) -> Model:
 def _advance(
     state: State, loss: Loss, schedule: Schedule, count: int, optimiser: Any
 ) -> tuple[State, Array]:
+    value_and_grad = getattr(loss, "value_and_grad", None) or jax.value_and_grad(loss)
+
     def step(index: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
         (model, moments, key, done), losses = carry
-        value, gradient = jax.value_and_grad(loss)(model, jax.random.fold_in(key, done))
+        value, gradient = value_and_grad(model, jax.random.fold_in(key, done))
         direction, moments = optimiser.update(gradient, moments, model)
         rate = schedule(done)
         model = jax.tree.map(lambda w, d: w - rate.astype(w.dtype) * d, model, direction)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import jax
@@ -12,6 +13,7 @@ from jaxtyping import Array, Float
 from npbench.models import LatentNP
 from npbench.models.distributions import Latent, log_mean_exp
 from npbench.tasks import GPTasks, Tasks
+from npbench.tasks.buckets import size_buckets
 
 Criterion = Callable[[Any, Tasks, Array], Array]
 TRAINING_DRAWS = 4
@@ -51,15 +53,36 @@ def importance_weighted(
 @register_dataclass
 @dataclass(frozen=True)
 class Objective:
-    """The loss for `fit`: the mean of `criterion` over a fresh batch of `tasks`."""
+    """The loss for `fit`: the mean of `criterion` over a fresh batch of `tasks`.
+
+    With more `buckets` a step spends less on padding, for one more compilation of the model each.
+    The loss and its gradient stay the same.
+    """
 
     tasks: GPTasks
     criterion: Criterion = field(default=likelihood, metadata={"static": True})
     batch: int = field(default=16, metadata={"static": True})
+    buckets: int = field(default=1, metadata={"static": True})
 
     def __call__(self, model: Any, key: Array) -> Array:
         task_key, key = jax.random.split(key)
         return self.criterion(model, self.tasks.sample(task_key, self.batch), key).mean()
+
+    def value_and_grad(self, model: Any, key: Array) -> tuple[Array, Any]:
+        """Differentiating through a switch would keep the intermediates of every branch."""
+        task_key, key = jax.random.split(key)
+        tasks = self.tasks.sample(task_key, self.batch)
+
+        def within(slots: tuple[int, int]) -> tuple[Array, Any]:
+            trimmed = tasks.trimmed(*slots)
+            return jax.value_and_grad(lambda m: self.criterion(m, trimmed, key).mean())(model)
+
+        if self.buckets == 1:
+            return within((tasks.xc.shape[1], tasks.xt.shape[1]))
+        buckets = size_buckets(self.tasks, self.buckets)
+        n, m = tasks.mask[0].sum(), tasks.target_mask[0].sum()
+        smallest = jnp.argmax(jnp.stack([(n <= a) & (m <= b) for a, b in buckets]))
+        return jax.lax.switch(smallest, [partial(within, slots) for slots in buckets])
 
 
 def _latents(model: LatentNP, tasks: Tasks) -> tuple[Latent, Latent]:

@@ -1,0 +1,94 @@
+"""Practical TNPs, with MLPs and learned attention, against the GP mean at a set κ."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from flax import nnx
+from jaxtyping import Array, PRNGKeyArray
+
+from npbench.models import TNP
+from npbench.tasks import GPTasks, Tasks
+from npbench.theory import gp
+from npbench.theory.kernels import RBF
+from npbench.theory.polynomials import chebyshev_nodes
+from npbench.training.loop import fit
+from npbench.training.objectives import Objective, squared_error
+
+LARGEST_KAPPA = 1e12
+"""Beyond it the noise is too small for float64 to factorise the Gram matrix."""
+HELD_OUT = 512
+COLUMNS = ["kappa", "series", "depth", "seed", "relative_error"]
+
+
+def practical_rows(
+    kappa: float, n: int, depths: Sequence[int], seeds: int, steps: int, key: PRNGKeyArray
+) -> pd.DataFrame:
+    """RMS distance to the GP mean over the GP mean's own RMS, on held-out tasks.
+
+    Beside each `tnp` stand as many `chebyshev` steps, computed with the true kernel and spectrum.
+    """
+    # Two inputs to a lengthscale make the noise-free Gram matrix worse conditioned than κ.
+    source = GPTasks(RBF(8 / n), noise=0.0, kappa=float(kappa), context=n)
+    test_key, key = jax.random.split(key)
+    tasks = source.sample(test_key, HELD_OUT)
+    exact = np.asarray(jax.jit(Tasks.posterior)(tasks).mean)
+
+    def error(mean: Array | np.ndarray) -> float:
+        return float(np.linalg.norm(np.asarray(mean) - exact) / np.linalg.norm(exact))
+
+    rows = [(kappa, "chebyshev", d, None, error(_chebyshev_mean(tasks, d))) for d in depths]
+    for depth, seed in product(depths, range(seeds)):
+        model_key, task_key = jax.random.split(jax.random.fold_in(key, seed))
+        stage = f"Training practical TNPs: κ = {kappa:g}, depth {depth}"
+        objective = Objective(source, _single_precision_error)
+        model = fit(_transformer(model_key, depth), objective, task_key, steps, stage=stage).model
+        rows.append((kappa, "tnp", depth, seed, error(_mean(model, tasks))))
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"seed": "Int64"})
+
+
+@partial(jax.jit, static_argnames="depth")
+def _transformer(key: Array, depth: int) -> TNP:
+    model = TNP(
+        dim=32,
+        layers=depth,
+        heads=4,
+        cross_attend="every-layer",
+        norm=True,
+        feed_forward="mlp",
+        rngs=nnx.Rngs(key),
+    )
+    return _single(model)
+
+
+def _single_precision_error(model: TNP, tasks: Tasks, key: Array) -> Array:
+    """The GP needs float64 at a large κ. The model does not, and is twice as fast without."""
+    return squared_error(lambda *inputs: model(*_single(inputs)), tasks)
+
+
+@jax.jit
+def _mean(model: TNP, tasks: Tasks) -> Array:
+    return model(*_single(tasks.inputs)).mean
+
+
+def _single(tree: Any) -> Any:
+    return jax.tree.map(lambda a: a.astype("float32") if a.dtype == "float64" else a, tree)
+
+
+def _chebyshev_mean(tasks: Tasks, steps: int) -> np.ndarray:
+    gram, cross = map(np.asarray, _matrices(tasks))
+    spectrum, y = np.linalg.eigvalsh(gram), np.asarray(tasks.yc)
+    least, largest = spectrum[:, :1, None], spectrum[:, -1:, None]
+    solution = np.zeros_like(y)
+    for node in chebyshev_nodes(steps, 0.0, 1.0):
+        solution = solution + (y - gram @ solution) / (least + (largest - least) * node)
+    return cross @ solution
+
+
+@jax.jit
+def _matrices(tasks: Tasks) -> tuple[Array, Array]:
+    return gp.gram(tasks.kernel, tasks.xc, tasks.noise), tasks.kernel(tasks.xt, tasks.xc)
