@@ -18,6 +18,8 @@ COMMANDS = (
     "list",
     "show",
     "run",
+    "check",
+    "report",
 )
 """Each is a module here with a function `command`, and optionally Typer's `SETTINGS` for it."""
 

@@ -7,11 +7,13 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import AutoLocator, FuncFormatter, MaxNLocator
 
 from npbench.figures import Diagram, Figure, Heatmap, Lines, Panel, Points, Rule, Scale, Series
-from npbench.reporting import marks, style
+from npbench.reporting import images, marks, style
+from npbench.reporting.images import fingerprint
 from npbench.reporting.marks import Tables
 
 _PANEL_INCHES = {1: (5.6, 3.6), 2: (4.2, 3.3)}
@@ -20,9 +22,21 @@ _PANEL_INCHES = {1: (5.6, 3.6), 2: (4.2, 3.3)}
 def save(figure: Figure, tables: Tables, folder: Path, dpi: int) -> None:
     with mpl.rc_context(style.RC):
         canvas = draw(figure, tables)
-        canvas.savefig(folder / f"{figure.name}.png", dpi=dpi, metadata={"Software": None})
-        canvas.set_layout_engine("none")  # The layout is the slow part, and it is settled.
+        (folder / f"{figure.name}.png").write_bytes(_png(canvas, dpi, fingerprint(figure, tables)))
         canvas.savefig(folder / f"{figure.name}.pdf", metadata={"CreationDate": None})
+
+
+def png(figure: Figure, tables: Tables, dpi: int) -> bytes:
+    with mpl.rc_context(style.RC):
+        return _png(draw(figure, tables), dpi, fingerprint(figure, tables))
+
+
+def _png(canvas: Canvas, dpi: int, source: str) -> bytes:
+    canvas.set_dpi(dpi)
+    renderer = FigureCanvasAgg(canvas)
+    renderer.draw()
+    canvas.set_layout_engine("none")  # The layout is the slow part, and it is settled.
+    return images.encode(np.asarray(renderer.buffer_rgba()), dpi, source)
 
 
 def draw(figure: Figure, tables: Tables) -> Canvas:

@@ -1,0 +1,67 @@
+"""From a folder of runs to the report's file."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from npbench.config import catalogue
+from npbench.errors import InputError, RunError
+from npbench.progress import track
+from npbench.reporting import page
+from npbench.reporting.sections import section
+from npbench.runs import store
+from npbench.runs.references import find_runs
+
+PAGE = "report.html"
+
+
+def write_report(folder: Path, output: Path | None = None) -> Path:
+    """Write the page on a run or a folder of runs. It names the runs that cannot be read."""
+    runs, output = find_runs(folder), output or folder / PAGE
+    _refuse_foreign(output)
+    sections, unreadable = [], []
+    for path in track(runs, "Drawing the figures"):
+        try:
+            sections.append(section(store.load(path), path))
+        except InputError as error:
+            unreadable.append(str(error))
+    if not sections:
+        raise InputError(unreadable[0])
+    present = {shown.experiment.name for shown in sections if shown.experiment}
+    # A report on one experiment need not list all the others.
+    absent = [name for name in catalogue.names() if name not in present and len(present) > 1]
+    _write(output, page.render(sections, folder.resolve().name, unreadable, absent))
+    return output
+
+
+def _refuse_foreign(output: Path) -> None:
+    try:
+        if not stat.S_ISREG(output.stat().st_mode):
+            raise InputError(f"{output} is not a file; --output names the page, as in {PAGE}")
+        with output.open("rb") as file:
+            start = file.read(1024)
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise InputError(f"cannot write the report to {output}: {error.strerror}") from None
+    if start and page.SIGNATURE.encode() not in start:
+        raise InputError(f"{output} exists and is no npbench report; choose another --output")
+
+
+def _write(output: Path, text: str) -> None:
+    """Replace the page in one step, so that a full disk leaves the old one."""
+    partial = output.with_name(f".npbench.{os.getpid()}.html")
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+    except OSError as error:
+        raise InputError(f"cannot write the report to {output}: {error.strerror}") from None
+    try:
+        partial.write_text(text, encoding="utf-8", errors="replace")
+        partial.replace(output)
+    except OSError as error:
+        raise RunError(f"cannot write the report to {output}: {error.strerror}") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
