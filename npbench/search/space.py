@@ -49,7 +49,7 @@ class Space(NamedTuple):
     def spread(cls, n: int, x: tuple[float, float] = (-1, 1), y: Range = (-1, 1)) -> "Space":
         """Scalar inputs, each in the middle half of its own n-th of the range.
 
-        Two close inputs with different labels would make a noise-free GP mean as large as one likes.
+        Two close inputs with different labels could make a noise-free GP mean arbitrarily large.
         """
         width = (x[1] - x[0]) / n
         centres = x[0] + width * (np.arange(n)[:, None] + 0.5)
