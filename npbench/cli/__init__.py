@@ -18,6 +18,7 @@ COMMANDS = (
     "list",
     "show",
     "run",
+    "sweep",
     "check",
     "report",
 )

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from npbench.cli import batch as shared
 from npbench.errors import InputError, unknown
 
 # An experiment's own flags reach `arguments` as text, and are validated once, with its overrides.
@@ -16,7 +17,7 @@ def command(
     context: typer.Context,
     arguments: Annotated[
         list[str] | None,
-        typer.Argument(metavar="NAME [--PARAM VALUE]... [KEY=VALUE]...", show_default=False),
+        typer.Argument(metavar="NAME|all [--PARAM VALUE]... [KEY=VALUE]...", show_default=False),
     ] = None,
     profile: Annotated[str | None, typer.Option(help="paper (the default) or quick.")] = None,
     seed: Annotated[str | None, typer.Option(metavar="N", help="The seed; 0 by default.")] = None,
@@ -29,23 +30,48 @@ def command(
     config: Annotated[
         Path | None, typer.Option(help="Start from a run's config.yaml, to repeat that run.")
     ] = None,
+    jobs: shared.Jobs = None,
+    launcher: shared.LauncherName = None,
+    no_check: Annotated[
+        bool, typer.Option("--no-check", help="Do not compare `all` with the references.")
+    ] = False,
     show_help: Annotated[
         bool, typer.Option("--help", help="Show this message, and NAME's parameters.")
     ] = False,
 ) -> None:
-    """Run an experiment and store its checks, tables and figures."""
+    """Run an experiment and store its checks, tables and figures.
+
+    `all` runs every experiment (see --jobs and --launcher), continues in the folder of an
+    interrupted attempt, and ends with the verdicts, the report and the regression check.
+    """
     if show_help:
         _print_help(context, arguments or [])
         return
-    from npbench.config import catalogue
-    from npbench.config.overrides import read_settings, split_arguments
-    from npbench.runs.request import make_request, parse_settings
+    from npbench.config.overrides import split_arguments
 
-    given = {"profile": profile, "seed": seed}
-    options = [f"{key}={text}" for key, text in given.items() if text is not None]
+    options = shared.as_settings(profile=profile, seed=seed, jobs=jobs, launcher=launcher)
     words, texts = split_arguments([*options, *(arguments or [])])
     if not words:
-        raise InputError("name an experiment; `npbench list` shows them")
+        raise InputError("name an experiment, or `all`; `npbench list` shows them")
+    if words[0].lower() != "all":
+        if no_check:
+            raise InputError("--no-check belongs to `run all`")
+        _run_one(words, texts, output, force, config)
+    elif config or words[1:]:
+        raise InputError(f"`run all` takes no {'--config' if config else repr(words[1])}")
+    else:
+        from npbench.cli.run_all import run_all
+
+        run_all(texts, output, force, check=not no_check)
+
+
+def _run_one(
+    words: list[str], texts: dict[str, str], output: Path | None, force: bool, config: Path | None
+) -> None:
+    from npbench.config import catalogue
+    from npbench.config.overrides import read_settings
+    from npbench.runs.request import make_request, parse_settings
+
     name = catalogue.resolve(words[0])
     _check_flags(name, texts)
     if words[1:]:
@@ -70,6 +96,8 @@ def _check_flags(name: str, texts: dict[str, str]) -> None:
     for key in texts:
         if key in _OPTIONS:
             raise InputError(f"{key} is not a config key; write it as --{key}")
+        if key.partition(".")[0] in ("jobs", "launcher"):
+            raise InputError(f"{key} belongs to `run all` and `sweep`")
         if key not in known:
             raise unknown("flag or key", key, [*known, *_OPTIONS])
 

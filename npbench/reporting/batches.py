@@ -1,0 +1,37 @@
+"""What `run all` and `sweep` print."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rich.text import Text
+
+from npbench.reporting.terminal import coloured, console, table
+
+_MOST_ROWS = 100
+
+
+def print_summary(rows: Sequence[Mapping[str, str]], columns: Sequence[str]) -> None:
+    """The rows of `summary.csv` under `columns`, each with its verdict, and the verdicts' count."""
+    out, outcomes = console(), [row["verdict"] or row["status"] for row in rows]
+    if len(rows) <= _MOST_ROWS:
+        cells = [
+            [*(row.get(column, "") for column in columns), _outcome(outcome)]
+            for row, outcome in zip(rows, outcomes, strict=True)
+        ]
+        last = "verdict" if any(row["verdict"] for row in rows) else "status"
+        out.print(table([*columns, last], cells, wrap=columns[1:] or columns))
+        out.print()
+    out.print(", ".join(f"{n} {word}" for word, n in Counter(outcomes).most_common()), style="bold")
+
+
+def _outcome(word: str) -> Text:
+    text = coloured(word)
+    if word == "failed":
+        text.stylize("bold red")
+    return text
+
+
+def print_failures(failed: Mapping[str, tuple[str, Path]]) -> None:
+    for name, (reason, log) in failed.items():
+        console(stderr=True).print(f"Failed: {name}: {reason}\n  log: {log}", soft_wrap=True)

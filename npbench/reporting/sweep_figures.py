@@ -1,0 +1,117 @@
+"""The figures of a sweep: each result against each swept key, with its spread over seeds."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npbench.figures import Bars, Figure, Lines, Panel, Points, Scale
+
+MOST_PANELS = 18
+_MOST_SERIES = 8
+_NUMBER = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?(?:e[+-]?\d+)?)")
+_VARIES = "…"
+
+
+def of_checks(checks: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """A merged `checks.csv` as results: the swept keys, `quantity`, `value` and `limit`.
+
+    A check's name often holds a swept value ("κ = 10: error"). Checks whose names differ only in
+    such values, and come in the same order within their points, are one quantity.
+    """
+
+    def column(name: str) -> pd.Series:
+        return checks.loc[:, f"table_{name}" if name in keys else name]
+
+    swept = checks.loc[:, list(keys)]
+    names = pd.Series(
+        [
+            f"{_without_words(name, values)} ({form})"
+            for name, form, *values in zip(
+                column("check"), column("form"), *(swept[key] for key in keys), strict=True
+            )
+        ]
+    )
+    pattern = names.str.replace(_NUMBER, "#", regex=True)
+    place = pattern.groupby([pattern, *(swept[key] for key in keys)], dropna=False).cumcount()
+    groups = names.groupby([pattern, place], sort=False)
+    titles = _distinct([_common_title(group.unique()) for _, group in groups])
+    quantity = groups.ngroup().map(dict(enumerate(titles)))
+    return swept.assign(quantity=quantity, value=column("measured"), limit=column("bound"))
+
+
+def _without_words(name: str, values: Sequence[Any]) -> str:
+    for word in (value for value in values if isinstance(value, str)):
+        name = re.sub(rf"(?<![\w-]){re.escape(word)}(?![\w-])", _VARIES, name)
+    return name
+
+
+def _common_title(names: Sequence[str]) -> str:
+    """What the names share. A leading "κ = …:" goes, for the axis or the legend says it."""
+    parts = zip(*map(_NUMBER.split, names), strict=False)
+    title = "".join(part[0] if len(set(part)) == 1 else _VARIES for part in parts)
+    return re.sub(rf"^((\S+ = )?{_VARIES}(, |: ))+", "", title)
+
+
+def _distinct(titles: Sequence[str]) -> list[str]:
+    earlier = [titles[:index].count(title) for index, title in enumerate(titles)]
+    return [f"{t} [{n + 1}]" if n else t for t, n in zip(titles, earlier, strict=True)]
+
+
+def against_each_key(
+    results: pd.DataFrame, keys: Sequence[str]
+) -> Iterator[tuple[Figure, dict[str, pd.DataFrame]]]:
+    """A figure for each key that varies, and its table. `seed` has one only if no other does."""
+    varying = [key for key in keys if results[key].nunique(dropna=False) > 1] or list(keys[:1])
+    axes = [key for key in varying if key != "seed"] or ["seed"]
+    results = results.replace([np.inf, -np.inf], np.nan).dropna(subset="value")
+    shown = list(results.groupby("quantity", sort=False).groups)[:MOST_PANELS]
+    for key in axes if shown else ():
+        series = _series(results, [other for other in axes if other != key])
+        rows = results.loc[:, ["quantity", "value", "limit"]].assign(x=results[key], series=series)
+        if rows["x"].dtype.kind not in "if":
+            rows["x"] = rows["x"].astype(str)
+        panels = [_panel(rows.loc[rows["quantity"] == quantity], key) for quantity in shown]
+        caption = f"Each result against {key}: the median over seeds, and their range."
+        yield Figure(name=f"sweep-{key}", caption=caption, panels=panels), {"results": rows}
+
+
+def _series(results: pd.DataFrame, others: Sequence[str]) -> list[str] | str:
+    if not others:
+        return "measured"
+    labels = [
+        ", ".join(
+            v if isinstance(v, str) else f"{k} = {v:g}" for k, v in zip(others, row, strict=True)
+        )
+        for row in results.loc[:, list(others)].itertuples(index=False)
+    ]
+    return labels if len(set(labels)) <= _MOST_SERIES else f"over every {' and '.join(others)}"
+
+
+def _panel(rows: pd.DataFrame, key: str) -> Panel:
+    quantity, numeric = rows["quantity"].iloc[0], rows["x"].dtype.kind in "if"
+    of: dict[str, Any] = {"table": "results", "x": "x", "where": {"quantity": quantity}}
+    marks: list[Any] = [(Lines if numeric else Bars)(**of, y="value", by="series")]
+    if rows["limit"].notna().any():
+        # Bars stand at 0, 1, 2, ..., and so do a line's named categories, in their own order.
+        marks.append((Lines if numeric else Points)(**of, y="limit", name="bound"))
+    return Panel(
+        marks=marks,
+        title=textwrap.fill(quantity.replace("$", r"\$"), 42),
+        xlabel=key,
+        ylabel="measured",
+        xscale=_scale(rows["x"], span=16) if numeric and key != "seed" else "linear",
+        yscale=_scale(rows[["value", "limit"]], span=50),
+    )
+
+
+def _scale(values: Any, span: float) -> Scale:
+    """Logarithmic for positive values whose largest is `span` times their least or more."""
+    numbers = np.asarray(values, dtype=float).ravel()
+    numbers = numbers[~np.isnan(numbers)]
+    if not numbers.size or numbers.min() <= 0 or numbers.max() < span * numbers.min():
+        return "linear"
+    return "log2" if (np.log2(numbers) % 1 == 0).all() and numbers.max() < 1e5 else "log"

@@ -1,0 +1,97 @@
+"""From the finished points to the tables and figures at the top of a batch's folder.
+
+Rows stream from file to file as text, so no digit changes and no table is held in memory.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from npbench import progress
+from npbench.runs.batch.driver import Batch
+from npbench.runs.batch.grid import cell
+from npbench.runs.batch.jobs import Job
+from npbench.runs.store import read_csv, read_record
+
+SUMMARY = "summary.csv"
+_DPI = 160
+
+
+def collect(batch: Batch) -> list[dict[str, str]]:
+    """Merge and plot a sweep's tables, and return the rows of its summary."""
+    from npbench.reporting import plots, sweep_figures  # `run all` need not pay for matplotlib.
+
+    progress.report("Merging and plotting")
+    keys, summary = list(batch.jobs[0].point.swept), summarise(batch, batch.jobs)
+    with batch.folder.publishing() as drafts:
+        write_rows(summary, drafts / SUMMARY)
+        for name, jobs in _tables(batch.finished).items():
+            _merge(name, jobs, drafts / (f"table_{name}" if name == SUMMARY else name))
+        if batch.finished:
+            results = sweep_figures.of_checks(read_csv(drafts / "checks.csv"), keys)
+            for figure, tables in sweep_figures.against_each_key(results, keys):
+                plots.save(figure, tables, drafts, _DPI)
+    return summary
+
+
+def summarise(batch: Batch, jobs: Sequence[Job]) -> list[dict[str, str]]:
+    """One row a job: its swept values, status, verdict, folder and error."""
+    failures = batch.tally.failures
+    return [
+        {
+            **_swept(job),
+            "status": "failed" if job.name in failures else "done",
+            "verdict": "" if job.name in failures else read_record(job.folder)["verdict"] or "",
+            "folder": job.name,
+            "error": failures.get(job.name, ""),
+        }
+        for job in jobs
+    ]
+
+
+def write_rows(rows: Sequence[dict[str, str]], path: Path) -> None:
+    with _writing(path, [column for row in rows for column in row]) as writer:
+        writer.writerows(rows)
+
+
+def _tables(jobs: Iterable[Job]) -> dict[str, list[Job]]:
+    """The jobs that have each table, by its file's name."""
+    owners: dict[str, list[Job]] = {}
+    for job in jobs:
+        for table in ("checks", *read_record(job.folder)["tables"]):
+            owners.setdefault(f"{Path(table).name}.csv", []).append(job)
+    return owners
+
+
+def _merge(name: str, jobs: Sequence[Job], target: Path) -> None:
+    """The swept keys come first. A table's own column of such a name becomes `table_<name>`."""
+    columns = dict.fromkeys(jobs[0].point.swept)
+    for job in jobs:
+        with _reading(job, name) as (header, _):
+            columns |= dict.fromkeys(header)
+    with _writing(target, columns) as writer:
+        for job in jobs:
+            swept = _swept(job)
+            with _reading(job, name) as (header, rows):
+                writer.writerows(swept | dict(zip(header, row, strict=False)) for row in rows)
+
+
+def _swept(job: Job) -> dict[str, str]:
+    return {key: cell(value) for key, value in job.point.swept.items()}
+
+
+@contextmanager
+def _reading(job: Job, name: str) -> Iterator[tuple[list[str], Iterator[list[str]]]]:
+    with (job.folder / name).open(newline="", encoding="utf-8") as file:
+        rows = csv.reader(file)
+        yield [f"table_{c}" if c in job.point.swept else c for c in next(rows, [])], rows
+
+
+@contextmanager
+def _writing(path: Path, columns: Iterable[str]) -> Iterator[Any]:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(columns)), lineterminator="\n")
+        writer.writeheader()
+        yield writer

@@ -1,0 +1,51 @@
+"""Digests of configs and of code, which decide whether a finished run can be reused."""
+
+import hashlib
+import json
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from npbench.config import CONFIGS, catalogue
+
+PACKAGE = Path(__file__).resolve().parents[2]
+_LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy", "scipy")
+_BYSTANDERS = ("cli", "diagnostics", "launcher")
+"""Folders of code and of configs that have no part in a run's numbers."""
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
+
+
+@cache
+def code_fingerprint(name: str) -> str:
+    """A digest of the code, defaults and libraries behind an experiment, or behind training.
+
+    Experiments do not import each other, so a change to one leaves the others' runs valid.
+    """
+    others = {path for other in catalogue.names() for path in _own_files(other)}
+    others -= _own_files(name) if name in catalogue.names() else set()
+    files = [entry for path, entry in _sources().items() if path not in others]
+    return digest([files, _versions()])
+
+
+def _own_files(name: str) -> set[Path]:
+    module = catalogue.describe(name).module.partition(":")[0].replace(".", "/")
+    return {PACKAGE / "experiments" / f"{module}.py", CONFIGS / "experiment" / f"{name}.yaml"}
+
+
+@cache
+def _sources() -> dict[Path, tuple[str, str]]:
+    return {
+        path: (path.relative_to(root).as_posix(), hashlib.sha256(path.read_bytes()).hexdigest())
+        for root, pattern in ((PACKAGE, "*.py"), (CONFIGS, "*.yaml"))
+        for path in sorted(root.rglob(pattern))
+        if path.relative_to(root).parts[0] not in _BYSTANDERS and path.is_file()
+    }
+
+
+@cache
+def _versions() -> list[str]:
+    return [version(library) for library in _LIBRARIES]

@@ -1,0 +1,159 @@
+"""One run of a batch: what to compute, where it goes, and how to tell that it is finished."""
+
+import hashlib
+import json
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from npbench import progress
+from npbench.errors import InputError, RunError
+from npbench.runs.batch.fingerprint import digest
+from npbench.runs.folders import RECORD
+
+LOGS = "logs"
+STAMPS = ".stamps"
+
+
+@dataclass(frozen=True)
+class Point:
+    """`compute(folder)` writes a run, `run.json` last. It travels to its worker as a pickle.
+
+    `config` and `code` are what the numbers depend on. `swept` holds the values that tell the
+    point from its neighbours, and `resumes` says that `compute` continues from checkpoints.
+    """
+
+    name: str
+    compute: Callable[[Path], object]
+    config: Mapping[str, Any]
+    code: str
+    swept: Mapping[str, Any] = field(default_factory=dict)
+    resumes: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    """A point in the folder of a batch.
+
+    Its stamp is written before the run starts, and says which config and code the folder belongs
+    to. So the run counts from the moment that `run.json` appears, whatever is killed afterwards.
+    A second line, added later, ties the stamp to that `run.json` and no other.
+    """
+
+    point: Point
+    root: Path
+
+    @property
+    def name(self) -> str:
+        return self.point.name
+
+    @property
+    def folder(self) -> Path:
+        return self.root / self.name
+
+    @property
+    def log(self) -> Path:
+        return self.root / LOGS / f"{self.name}.log"
+
+    @property
+    def stamp(self) -> Path:
+        return self.root / STAMPS / self.name
+
+    def owns_folder(self) -> bool:
+        """Whether whatever is in the folder comes from this config and this code."""
+        try:
+            stamp = self.stamp.read_text(errors="replace").split()
+            return stamp == [self._identity()] or stamp == [self._identity(), self._seal()]
+        except OSError:
+            return False
+
+    def is_finished(self) -> bool:
+        try:
+            files = json.loads((self.folder / RECORD).read_bytes())["files"]
+            return self.owns_folder() and set(files) <= {p.name for p in self.folder.iterdir()}
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+
+    def write_stamp(self, sealed: bool) -> None:
+        lines = [self._identity(), self._seal()] if sealed else [self._identity()]
+        write_whole(self.stamp, "\n".join(lines) + "\n")
+
+    def note(self, text: str) -> None:
+        """Add to the log, if the disk allows."""
+        with suppress(OSError), self.log.open("a", encoding="utf-8") as log:
+            print(text, file=log)
+
+    def _identity(self) -> str:
+        return digest([self.point.config, self.point.code])
+
+    def _seal(self) -> str:
+        return hashlib.sha256((self.folder / RECORD).read_bytes()).hexdigest()
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace a file in one step, so that a crash or a full disk leaves the old one."""
+    draft = path.with_name(f".{path.name}.partial")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def perform(job: Job) -> str:
+    """Compute a job in this process, with all output in its log. Return why it failed, if so."""
+    try:
+        job.write_stamp(sealed=False)
+        with _output_to(job.log), progress.listening(_stage_logger(job)):
+            job.note(f"{time.strftime('%F %T')} {job.name} starts in process {os.getpid()}")
+            job.point.compute(job.folder)
+    except Exception as error:
+        job.note(traceback.format_exc().rstrip())
+        return _reason(error)
+    with suppress(OSError):
+        job.write_stamp(sealed=True)
+    return ""
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error):
+        return "out of memory"
+    first_line = str(error).strip().partition("\n")[0][:300]
+    if isinstance(error, InputError | RunError):
+        return first_line
+    return f"{type(error).__name__}: {first_line}"
+
+
+def _stage_logger(job: Job) -> progress.Listener:
+    start, seen = time.monotonic(), set[str]()
+
+    def log_stage(stage: str, done: int, total: int) -> None:
+        if stage not in seen:
+            seen.add(stage)
+            job.note(f"[{time.monotonic() - start:4.0f} s] {stage}")
+
+    return log_stage
+
+
+@contextmanager
+def _output_to(path: Path) -> Iterator[None]:
+    """Redirect the file descriptors themselves, to catch what XLA and a crash print too."""
+    with path.open("ab") as log:
+        saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+        for descriptor in saved:
+            os.dup2(log.fileno(), descriptor)
+    try:
+        yield
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                stream.flush()
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)

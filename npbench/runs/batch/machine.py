@@ -1,0 +1,66 @@
+"""The cores and the memory that this process may use."""
+
+import math
+import os
+import resource
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_CGROUP = Path("/sys/fs/cgroup")
+_GB_PER_WORKER = 2
+
+
+def cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def room_for_workers() -> int:
+    """One worker a core, unless a container's CPU quota or the memory allows fewer."""
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory = min([installed, *_cgroup_numbers("memory.max")])
+    limits = [len(cores()), round(memory / 2**30 / _GB_PER_WORKER)]
+    if quota := _cgroup_numbers("cpu.max"):
+        limits.append(math.ceil(quota[0] / quota[1]))
+    return max(1, min(limits))
+
+
+def _cgroup_numbers(name: str) -> list[int]:
+    """Empty where there is no limit: the file is then missing, or says `max`."""
+    try:
+        return [int(word) for word in (_CGROUP / name).read_text().split()]
+    except (OSError, ValueError):
+        return []
+
+
+@contextmanager
+def pinned(core: int) -> Iterator[None]:
+    """Confine this thread, and so the processes that it starts, to one core. Linux only."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {core})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """The environment that sizes the thread pools of BLAS and XLA, whose sums depend on it."""
+    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "PJRT_NPROC")
+    return dict.fromkeys(names, str(threads))
+
+
+def resident_gb() -> float:
+    """The memory that this process holds now; without /proc, the most that it has held."""
+    try:
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 2**30
+    except OSError:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return peak / (2**30 if sys.platform == "darwin" else 2**20)

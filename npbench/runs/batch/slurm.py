@@ -1,0 +1,205 @@
+"""The Slurm launcher: job arrays through submitit, watched with `squeue`.
+
+submitit would ask `sacct`, and on a cluster without accounting a cancelled job then never ends.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+from annotated_types import Interval
+from pydantic import StringConstraints
+
+from npbench import progress
+from npbench.config.params import Parameters
+from npbench.errors import InputError, RunError
+from npbench.runs.batch.fingerprint import digest
+from npbench.runs.batch.jobs import LOGS, Job, perform
+from npbench.runs.batch.machine import thread_limits
+from npbench.runs.batch.tally import Tally
+
+LONGEST_ARRAY = 1000
+"""Slurm's default MaxArraySize allows no more."""
+_PATIENCE = 600
+"""The seconds for which the controller may be out of reach, or old jobs may linger."""
+_FILE_DELAY = 60
+"""The seconds that a shared file system may take to show what a node wrote."""
+_ENDINGS = {
+    "COMPLETED": "",
+    "CANCELLED": "it was cancelled",
+    "OUT_OF_MEMORY": "out of memory; raise launcher.memory_gb",
+    "TIMEOUT": "it ran out of time; raise launcher.minutes",
+    "PREEMPTED": "it was pre-empted, and the cluster does not requeue it",
+    "FAILED": "its process was killed or crashed",
+    "NODE_FAIL": "its node failed",
+    "BOOT_FAIL": "its node did not boot",
+    "DEADLINE": "it missed its deadline",
+    "GONE": "it left the queue without a result",
+}
+_NEVER_STARTS = re.compile("PartitionTimeLimit|PartitionConfig|PerJob")
+_Name = Annotated[str, StringConstraints(pattern=r"^[\w.,:&|*@+()\[\]-]+$")]
+
+
+class Slurm(Parameters):
+    """The settings of `configs/launcher/slurm.yaml`."""
+
+    jobs: Annotated[int, Interval(ge=1, le=100_000)]
+    partition: _Name | None
+    account: _Name | None
+    qos: _Name | None
+    constraint: _Name | None
+    minutes: Annotated[int, Interval(ge=5, le=525_600)]
+    memory_gb: Annotated[float, Interval(ge=0.1, le=100_000)]
+    cpus: Annotated[int, Interval(ge=1, le=4096)]
+    gpus: Annotated[int, Interval(ge=0, le=64)]
+    requeues: Annotated[int, Interval(ge=0, le=1000)]
+
+    def prepare(self, root: Path) -> None:
+        """Clear away jobs that still write to `root`, as after a crash of this machine."""
+        if re.search(r"[%\\\n]", str(root.absolute())):
+            raise InputError(f"Slurm cannot write logs under {root}: the path has a % or a \\")
+        try:
+            deadline = time.monotonic() + _PATIENCE
+            while any(state not in _ENDINGS for state, _ in _queue(root).values()):
+                progress.report("Cancelling the jobs of an earlier attempt")
+                _call("scancel", *_selection(root))
+                if time.monotonic() > deadline:
+                    raise RunError(f"the jobs of an earlier attempt on {root} do not end")
+                time.sleep(1)
+        except subprocess.CalledProcessError as error:
+            raise RunError(f"Slurm does not answer: {error.stderr.strip()}") from None
+
+    def launch(self, jobs: Sequence[Job], tally: Tally) -> None:
+        root = jobs[0].root
+        with _cancelled_on_exit(root):
+            active = dict(zip(self._submit(jobs), jobs, strict=True))
+            for queue in _polls(root):
+                tally.running, reasons = [], set[str]()
+                for submitted, job in list(active.items()):
+                    state, reason = queue.get(submitted.job_id, ("GONE", ""))
+                    if state in _ENDINGS:
+                        tally.ended(active.pop(submitted), _failure(submitted, job, state))
+                    elif state != "PENDING":
+                        tally.started(job)
+                    elif _NEVER_STARTS.search(reason):
+                        tally.ended(active.pop(submitted), f"Slurm will never start it: {reason}")
+                    elif reason != "None":
+                        reasons.add(reason)
+                tally.report(f"queued for {', '.join(sorted(reasons))}" if reasons else "")
+                if not active:
+                    return
+
+    def _submit(self, jobs: Sequence[Job]) -> list[Any]:
+        import submitit
+        from submitit.core.utils import FailedJobError
+
+        root = jobs[0].root
+        executor = submitit.SlurmExecutor(root / LOGS / "slurm", max_num_timeout=self.requeues)
+        executor.update_parameters(
+            job_name=_job_name(root),
+            time=self.minutes,
+            mem=f"{round(self.memory_gb * 1024)}M",
+            cpus_per_task=self.cpus,
+            gpus_per_node=self.gpus or None,
+            array_parallelism=self.jobs,
+            stderr_to_stdout=True,
+            setup=[f"export {key}={value}" for key, value in thread_limits(self.cpus).items()],
+            srun_args=[f"--cpus-per-task={self.cpus}"],
+            additional_parameters={"requeue": True},
+            **self.model_dump(include={"partition", "account", "qos", "constraint"}),
+        )
+        function = _Resumable() if jobs[0].point.resumes else perform
+        arrays = [jobs[i : i + LONGEST_ARRAY] for i in range(0, len(jobs), LONGEST_ARRAY)]
+        try:
+            return [each for array in arrays for each in executor.map_array(function, array)]
+        except FailedJobError as error:
+            refusal = "; ".join(str(error).replace("sbatch: error: ", "").strip().splitlines())
+            raise RunError(f"Slurm refused the jobs: {refusal}") from None
+
+
+def require_slurm() -> None:
+    if missing := [c for c in ("sbatch", "srun", "squeue", "scancel") if not shutil.which(c)]:
+        raise InputError(
+            f"there is no Slurm on this machine ({missing[0]} is not on the PATH); "
+            "use --launcher local, or start from a cluster's login node"
+        )
+    if find_spec("submitit") is None:
+        raise InputError("--launcher slurm needs submitit: install npbench's `slurm` extra")
+
+
+class _Resumable:
+    """submitit calls `checkpoint` at a pre-emption or the time limit, and queues its answer."""
+
+    def __call__(self, job: Job) -> str:
+        return perform(job)
+
+    def checkpoint(self, job: Job) -> Any:
+        from submitit.helpers import DelayedSubmission
+
+        return DelayedSubmission(self, job)  # Training saves as it goes, so the same job resumes.
+
+
+def _failure(submitted: Any, job: Job, state: str) -> str:
+    """Why a job that has left the queue failed, if it did."""
+    if state in ("COMPLETED", "GONE"):
+        deadline = time.monotonic() + (_FILE_DELAY if state == "COMPLETED" else 0)
+        while not submitted.paths.result_pickle.exists() and time.monotonic() < deadline:
+            time.sleep(1)
+        with suppress(RuntimeError):
+            if submitted.paths.result_pickle.exists():
+                return submitted.result()
+    with suppress(OSError):
+        job.note(submitted.paths.stdout.read_text(errors="replace").rstrip())
+    return f"{_ENDINGS[state] or _ENDINGS['GONE']} (Slurm job {submitted.job_id})"
+
+
+def _polls(root: Path) -> Iterator[dict[str, tuple[str, str]]]:
+    """The queue again and again: often at first, then seldom enough to spare a shared cluster."""
+    start = answered = time.monotonic()
+    while True:
+        try:
+            queue, answered = _queue(root), time.monotonic()
+        except subprocess.CalledProcessError as error:
+            if time.monotonic() - answered > _PATIENCE:
+                raise RunError(f"Slurm does not answer: {error.stderr.strip()}") from None
+        else:
+            yield queue
+        time.sleep(min(0.5 + (time.monotonic() - start) / 30, 30))
+
+
+def _queue(root: Path) -> dict[str, tuple[str, str]]:
+    """The state of each of the folder's jobs that Slurm remembers, and the reason for it."""
+    options = ["--noheader", "--array", "--all", "--states=all", "--format=%i|%T|%r"]
+    lines = _call("squeue", *options, *_selection(root)).splitlines()
+    rows = [line.strip().split("|", 2) for line in lines if line.count("|") >= 2]
+    return {job_id: (state, reason) for job_id, state, reason in rows}
+
+
+@contextmanager
+def _cancelled_on_exit(root: Path) -> Iterator[None]:
+    """A shell waits for its input to close, which it does even if this process is killed."""
+    command = ["sh", "-c", 'read _; exec scancel --quiet "$@"', "sh", *_selection(root)]
+    watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+    try:
+        yield
+    finally:
+        watchdog.communicate()
+
+
+def _job_name(root: Path) -> str:
+    return f"npbench-{digest(str(root.resolve()))[:12]}"
+
+
+def _selection(root: Path) -> list[str]:
+    return [f"--name={_job_name(root)}", f"--user={os.getuid()}"]
+
+
+def _call(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
