@@ -60,6 +60,8 @@ class Heatmap(Mark):
     limits: Limits = (None, None)
     annotate: str = ""
     """A format such as `.2f`, to print each cell's value in it."""
+    note: str | None = None
+    """A column of text to print in each cell, under its value."""
 
 
 class Rule(Description):

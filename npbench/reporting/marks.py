@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
 from npbench.figures import Bars, Heatmap, Lines, Mark, Points, Rule, Series
-from npbench.reporting.style import GREY, Look
+from npbench.reporting.style import GREY, NAMES, Look
 
 Tables = Mapping[str, pd.DataFrame]
 _SYMBOLS = {"kappa": "κ", "epsilon": "ε", "delta": "δ", "nu": "ν", "lengthscale": "ℓ"}
@@ -27,35 +27,47 @@ def split(mark: Series, tables: Tables) -> dict[str, pd.DataFrame]:
     rows = select(mark, tables)
     if mark.by is None:
         return {mark.name: rows}
+    prefix = f"{_SYMBOLS.get(mark.by, mark.by)} = "
     return {
-        value
-        if isinstance(value, str)
-        else f"{_SYMBOLS.get(mark.by, mark.by)} = {_text(value)}": group
+        value if isinstance(value, str) else prefix + _text(value): group
         for value, group in rows.groupby(mark.by, sort=False)
     }
 
 
-def draw_series(axes: Axes, mark: Series, tables: Tables, looks: Mapping[str, Look]) -> None:
+def draw_series(
+    axes: Axes, mark: Series, tables: Tables, looks: Mapping[str, Look], zero: float | None = None
+) -> None:
+    """`zero` is the height at which to draw a y of exactly 0, if not at 0."""
     series = split(mark, tables)
     categories = list(select(mark, tables)[mark.x].unique())
+
+    def height(y: Any) -> np.ndarray:
+        return np.select([y == 0, np.isinf(y)], [zero or 0.0, np.nan], y)
+
     for index, (name, rows) in enumerate(series.items()):
-        look, label = looks[name], mark.labels.get(name, name.replace("_", " "))
-        if isinstance(mark, Points):
-            marker = look.marker or "."
-            axes.plot(rows[mark.x], rows[mark.y], marker, color=look.color, label=label, alpha=0.8)
+        look, label = looks[name], mark.labels.get(name, _text(name))
+        if rows.empty:
             continue
-        spread = rows.groupby(mark.x, sort=isinstance(mark, Lines))[mark.y]
-        x, (mid, low, high) = spread.median().index, spread.agg(["median", "min", "max"]).T.values
+        if isinstance(mark, Points):
+            _points(axes, rows[mark.x], height(rows[mark.y]) if zero else rows[mark.y], look, label)
+            continue
+        seeds = rows.groupby(mark.x, sort=isinstance(mark, Lines))[mark.y]
+        spread = seeds.agg(["median", "min", "max"])
+        mid, low, high = height(spread.to_numpy(dtype=float).T)
         if isinstance(mark, Lines):
-            _line(axes, np.asarray(x), (mid, low, high), look, label, mark.markers)
+            _line(axes, np.asarray(spread.index), (mid, low, high), look, label, mark.markers)
         else:
             width = 0.8 / len(series)
-            at = np.array([categories.index(c) for c in x]) - 0.4 + (index + 0.5) * width
+            at = np.array([categories.index(c) for c in spread.index]) - 0.4 + (index + 0.5) * width
             whisker = [mid - low, high - mid] if (high > low).any() else None
             axes.bar(at, mid, width, yerr=whisker, color=look.color, label=label, capsize=2)
     if isinstance(mark, Bars):
         _name_ticks(axes.xaxis, categories, slant=True)
         axes.grid(False, axis="x")
+
+
+def _points(axes: Axes, x: Any, y: Any, look: Look, label: str) -> None:
+    axes.plot(x, y, look.marker or ".", color=look.color, label=label, alpha=0.8)
 
 
 def _line(
@@ -80,6 +92,8 @@ def _line(
 
 def draw_heatmap(axes: Axes, mark: Heatmap, tables: Tables) -> None:
     rows = select(mark, tables)
+    if not np.isfinite(rows[mark.value].to_numpy(dtype=float)).any():
+        return
     cells = rows.groupby([mark.y, mark.x])[mark.value].median().unstack()
     xs, ys = _categories(rows, mark.x), _categories(rows, mark.y)
     values = cells.reindex(index=ys, columns=xs).to_numpy(dtype=float)
@@ -93,10 +107,11 @@ def draw_heatmap(axes: Axes, mark: Heatmap, tables: Tables) -> None:
     _name_ticks(axes.xaxis, xs, slant=True)
     _name_ticks(axes.yaxis, ys)
     axes.grid(False)
+    notes = rows.groupby([mark.y, mark.x])[mark.note].first().dropna() if mark.note else {}
     for (row, column), value in np.ndenumerate(values):
-        if mark.annotate and np.isfinite(value):
+        lines = [mark.annotate and format(value, mark.annotate), notes.get((ys[row], xs[column]))]
+        if np.isfinite(value) and (text := "\n".join(str(line) for line in lines if line)):
             color = "black" if norm(shown[row, column]) > 0.6 else "white"
-            text = format(value, mark.annotate)
             axes.text(column, row, text, ha="center", va="center", color=color, fontsize=7)
 
 
@@ -116,10 +131,12 @@ def _categories(rows: pd.DataFrame, column: str) -> list[Any]:
 
 def _name_ticks(axis: Any, values: list[Any], slant: bool = False) -> None:
     names = [_text(value) for value in values]
-    crowded = slant and max(map(len, names)) * len(names) > 42
+    crowded = slant and max(map(len, names), default=0) * len(names) > 42
     style = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(range(len(names)), names, **style)
 
 
 def _text(value: Any) -> str:
-    return value.replace("_", " ") if isinstance(value, str) else f"{value:.4g}"
+    if isinstance(value, str):
+        return NAMES.get(value) or (value if "$" in value else value.replace("_", " "))
+    return ("yes" if value else "no") if isinstance(value, bool | np.bool_) else f"{value:.5g}"

@@ -1,6 +1,7 @@
 """From a figure's description and its tables to PNG and PDF."""
 
 import math
+import re
 from pathlib import Path
 
 import matplotlib as mpl
@@ -9,14 +10,15 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import AutoLocator, FuncFormatter, MaxNLocator
+from matplotlib.ticker import AutoLocator, MaxNLocator
 
-from npbench.figures import Diagram, Figure, Heatmap, Lines, Panel, Points, Rule, Scale, Series
-from npbench.reporting import images, marks, style
+from npbench.figures import Figure, Heatmap, Limits, Lines, Panel, Points, Rule, Scale, Series
+from npbench.reporting import images, marks, style, ticks
 from npbench.reporting.images import fingerprint
 from npbench.reporting.marks import Tables
 
 _PANEL_INCHES = {1: (5.6, 3.6), 2: (4.2, 3.3)}
+_MARKUP = re.compile(r"[${}^_]|(?<=\\)[a-zA-Z]+")
 
 
 def save(figure: Figure, tables: Tables, folder: Path, dpi: int) -> None:
@@ -55,35 +57,47 @@ def draw(figure: Figure, tables: Tables) -> Canvas:
 
 def _draw_panel(axes: Axes, panel: Panel, tables: Tables, looks: dict[str, style.Look]) -> None:
     axes.set(xlabel=panel.xlabel, ylabel=panel.ylabel, title=panel.title)
+    zero = _place_of_zero(panel, tables)
     for mark in panel.marks:
         if isinstance(mark, Series):
-            marks.draw_series(axes, mark, tables, looks)
+            marks.draw_series(axes, mark, tables, looks, zero)
         elif isinstance(mark, Heatmap):
             marks.draw_heatmap(axes, mark, tables)
         elif isinstance(mark, Rule):
             marks.draw_rule(axes, mark)
-        elif isinstance(mark, Diagram):
+        else:
             from npbench.reporting.diagram import draw_diagram
 
             draw_diagram(axes, mark, tables)
-    _set_scale(axes, "x", panel.xscale)
-    _set_scale(axes, "y", panel.yscale)
-    if panel.xlim != (None, None):
-        axes.set_xlim(*panel.xlim)
-    if panel.ylim != (None, None):
-        axes.set_ylim(*panel.ylim)
+    _set_scale(axes, "x", panel.xscale, panel.xlim)
+    _set_scale(axes, "y", panel.yscale, panel.ylim, zero)
     curves = [mark for mark in panel.marks if isinstance(mark, Lines | Points)]
-    if curves and all(tables[mark.table][mark.x].dtype.kind == "i" for mark in curves):
-        _count_in_whole_numbers(axes.xaxis)
+    for name in "xy" if curves else "":
+        if all(tables[mark.table][getattr(mark, name)].dtype.kind == "i" for mark in curves):
+            _count_in_whole_numbers(getattr(axes, f"{name}axis"))
 
 
-def _set_scale(axes: Axes, name: str, scale: Scale) -> None:
+def _place_of_zero(panel: Panel, tables: Tables) -> float | None:
+    """An exact zero, such as a perfect residual, would vanish from a log axis."""
+    series = [mark for mark in panel.marks if isinstance(mark, Series)]
+    if panel.yscale == "linear" or panel.ylim[0] is not None or not series:
+        return None
+    values = [marks.select(mark, tables)[mark.y].to_numpy(dtype=float) for mark in series]
+    rules = [mark.y for mark in panel.marks if isinstance(mark, Rule) and mark.y]
+    return ticks.place_of_zero(np.concatenate([*values, rules]))
+
+
+def _set_scale(
+    axes: Axes, name: str, scale: Scale, limits: Limits, zero: float | None = None
+) -> None:
     highest = axes.dataLim.xmax if name == "x" else axes.dataLim.ymax
-    if scale == "linear" or not np.isfinite(highest) or highest <= 0:
-        return
-    getattr(axes, f"set_{name}scale")("log", base=2 if scale == "log2" else 10)
-    if scale == "log2":
-        getattr(axes, f"{name}axis").set_major_formatter(FuncFormatter(lambda v, _: f"{v:g}"))
+    logarithmic = scale != "linear" and np.isfinite(highest) and highest > 0
+    if logarithmic:
+        getattr(axes, f"set_{name}scale")("log")
+    if limits != (None, None):
+        getattr(axes, f"set_{name}lim")(*limits)
+    if logarithmic:
+        ticks.label_log_axis(getattr(axes, f"{name}axis"), 2 if scale == "log2" else 10, zero)
 
 
 def _count_in_whole_numbers(axis: Axis) -> None:
@@ -100,9 +114,16 @@ def _add_legend(canvas: Canvas) -> None:
             entries.setdefault(label, handle)
     if not entries:
         return
-    entry_inches = 0.65 + 0.062 * max(map(len, entries))
-    most_columns = max(1, int(canvas.get_figwidth() / entry_inches))
-    rows = math.ceil(len(entries) / most_columns)
-    canvas.set_figheight(canvas.get_figheight() + 0.2 * rows)
-    columns = math.ceil(len(entries) / rows)
+    columns = _legend_columns(list(entries), canvas.get_figwidth())
+    canvas.set_figheight(canvas.get_figheight() + 0.2 * math.ceil(len(entries) / columns))
     canvas.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def _legend_columns(labels: list[str], inches: float) -> int:
+    """The columns of the legend with the fewest rows that fits."""
+    widths = [0.55 + 0.064 * len(_MARKUP.sub("", label)) for label in labels]
+    for rows in range(1, len(labels)):
+        columns = math.ceil(len(labels) / rows)
+        if sum(max(column) for column in np.array_split(widths, columns)) <= inches:
+            return columns
+    return 1

@@ -24,7 +24,10 @@ RC: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8.5,
     "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
-    "svg.hashsalt": "npbench",
+    "legend.columnspacing": 1.4,
+    "legend.handletextpad": 0.5,
+    "figure.constrained_layout.wspace": 0.05,
+    "figure.constrained_layout.hspace": 0.05,
 }
 
 
@@ -63,6 +66,21 @@ LOOKS = {
     "printed": Look(PINK, "X"),
     "control": Look(GREY, "x"),
 }
+NAMES = {
+    "gp": "GP",
+    "cnp": "CNP",
+    "anp": "ANP",
+    "tnp": "TNP",
+    "pure-convcnp": "pure ConvCNP",
+    "convcnp": "ConvCNP",
+    "latent-cnp": "latent CNP",
+    "latent-anp": "latent ANP",
+    "latent-tnp": "latent TNP",
+    "chebyshev": "Chebyshev",
+    "neumann": "Neumann",
+    "rbf": "RBF",
+}
+"""How legends and ticks spell the names that tables write in lower case."""
 _SPARE = [
     Look(color, marker)
     for color, marker in zip(

@@ -1,0 +1,50 @@
+"""Ticks for logarithmic axes, in plain text: matplotlib's own are mathtext, which is slow."""
+
+import math
+
+import numpy as np
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_MOST_TICKS = 8
+
+
+def place_of_zero(values: np.ndarray) -> float | None:
+    """Where a log axis shows the exact zeros among `values`: well below everything else."""
+    positive = values[np.isfinite(values) & (values > 0)]
+    if not (positive.size and (values == 0).any()):
+        return None
+    low, high = np.log10([positive.min(), positive.max()])
+    return 10 ** (low - max(0.3, (high - low) / 7))
+
+
+def label_log_axis(axis: Axis, base: int, zero: float | None = None) -> None:
+    low, high = np.sort(axis.get_view_interval()).clip(1e-300, 1e300)
+    if zero:
+        low = zero**0.93 * high**0.07  # Leave room for the tick that stands for zero.
+    ticks = _log_ticks(low, high, base)
+    plain = all(1e-3 <= tick <= (1e4 if base == 10 else 1e5) for tick in ticks)
+    labels = {tick: f"{tick:.10g}" if plain else _power(tick) for tick in ticks}
+    labels |= {zero: "0"} if zero else {}
+    axis.set_ticks(list(labels), list(labels.values()))
+    axis.set_minor_locator(NullLocator())
+
+
+def _log_ticks(low: float, high: float, base: int) -> list[float]:
+    """The roundest numbers that give the axis at least three ticks."""
+    exponents = range(math.floor(math.log(low, base)), math.ceil(math.log(high, base)) + 1)
+    stride = max(1, math.ceil((len(exponents) - 2) / _MOST_TICKS))
+    for multiples in [(1,), (1, 3), (1, 2, 5)] if base == 10 else [(1,)]:
+        ticks = [m * float(base) ** e for e in exponents if e % stride == 0 for m in multiples]
+        ticks = [tick for tick in ticks if low <= tick <= high]
+        if len(ticks) >= (3 if base == 10 else 2):
+            return ticks
+    even = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
+    return [float(tick) for tick in even if low <= tick <= high]
+
+
+def _power(value: float) -> str:
+    mantissa, exponent = f"{value:.3e}".split("e")
+    power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
+    return power if float(mantissa) == 1 else f"{float(mantissa):g}×{power}"
