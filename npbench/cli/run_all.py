@@ -40,8 +40,9 @@ def run_all(texts: Mapping[str, str], output: Path | None, force: bool, check: b
     ):
         print_notes(batch)
         summary = _publish(batch)
-    titled = [row | {"title": catalogue.describe(row["experiment"]).title} for row in summary]
-    print_summary(titled, ["experiment", "title"])
+    for row in summary:
+        row["title"] = "" if row["error"] else catalogue.describe(row["experiment"]).title
+    print_summary(summary, ["experiment", "title"])
     drifted = check and bool(batch.finished) and _drifted(root, settings)
     console().print(f"Report: {root / PAGE}" if batch.finished else "No report.", soft_wrap=True)
     raise_if_failed(batch)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -32,8 +33,10 @@ def code_fingerprint(name: str) -> str:
 
 
 def _own_files(name: str) -> set[Path]:
-    module = catalogue.describe(name).module.partition(":")[0].replace(".", "/")
-    return {PACKAGE / "experiments" / f"{module}.py", CONFIGS / "experiment" / f"{name}.yaml"}
+    """The YAML is searched, not parsed: a slip in it must fail that experiment and no other."""
+    config = CONFIGS / "experiment" / f"{name}.yaml"
+    named = re.findall(r"^module: *(\w+)\.(\w+)", config.read_text("utf-8"), re.MULTILINE)
+    return {config, *(PACKAGE / "experiments" / chapter / f"{m}.py" for chapter, m in named)}
 
 
 @cache
