@@ -45,7 +45,7 @@ def dimension_for(eigenvalues: ArrayLike, share: float) -> int:
 
 
 def numerical_rank(eigenvalues: ArrayLike, threshold: float | None = None) -> Any:
-    """How many eigenvalues exceed `threshold` times the largest; by default, n float64 roundings."""
+    """How many eigenvalues exceed `threshold` times the largest; by default, n roundings."""
     sizes = np.abs(np.asarray(eigenvalues, float))
     threshold = sizes.shape[-1] * np.finfo(float).eps if threshold is None else threshold
     return (sizes > threshold * sizes.max(axis=-1, keepdims=True)).sum(axis=-1)

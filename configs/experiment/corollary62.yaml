@@ -1,0 +1,41 @@
+title: The covariance cannot be matched at more than k targets
+module: latent.covariance_mismatch
+
+statement: >
+  A Gaussian latent NP with k latent dimensions and a linear decoder cannot match the GP posterior
+  covariance at m > k targets.
+formula: m > k \Rightarrow A S A^\top \ne K_{TT} - K_{TC} K^{-1} K_{CT}
+conditions: >
+  Assumption 5, a universal kernel, distinct inputs, and the same noise variance in the model and
+  the GP.
+method: >
+  For every pair of m and k we load the best rank-k covariance into the model and measure its
+  error, and for some pairs we train a model on the covariance. The control is a polynomial kernel
+  of rank k, which is matched at more than k targets.
+limits: >
+  That the construction is the best is the Eckart–Young–Mirsky theorem; training can only agree with
+  it. The context is six evenly spaced points in [0, 1].
+
+params:
+  kernel:
+    help: The GP's kernel; matern12, matern32, matern52 or rbf.
+    default: matern32
+  lengthscale:
+    help: The kernel's lengthscale.
+    default: 0.2
+  targets:
+    help: The numbers of targets m to train at. The construction takes every m up to the largest.
+    default: [2, 3, 4, 5, 8, 12]
+    quick: [4, 5, 12]
+  dims:
+    help: The latent dimensions k to train.
+    default: [2, 4]
+    quick: [4]
+  seeds:
+    help: Trained models for each m and k.
+    default: 3
+    quick: 1
+  steps:
+    help: Training steps for each model.
+    default: 1000
+    quick: 500
