@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,8 +12,9 @@ import typer
 
 if TYPE_CHECKING:
     from npbench.runs.compare import Comparison
+    from npbench.runs.differences import Difference
 
-_MOST_REASONS = 12
+_MOST_REASONS = 6
 
 
 def command(
@@ -37,11 +40,8 @@ def print_comparison(comparison: Comparison) -> None:
     for finding in comparison.findings:
         if finding.reasons:
             out.print(f"{finding.name}: {finding.status}", style="bold", soft_wrap=True)
-        for reason in finding.reasons[:_MOST_REASONS]:
-            out.print(f"  {reason}", soft_wrap=True)
-        if more := finding.reasons[_MOST_REASONS:]:
-            files = Counter(getattr(reason, "file", "config.yaml") for reason in more)
-            out.print("  and " + ", ".join(f"{n} more in {file}" for file, n in files.items()))
+        for line in _shortened(finding.reasons):
+            out.print(f"  {line}", soft_wrap=True)
     if missing := [f.name for f in comparison.findings if f.status == "missing"]:
         out.print(f"Missing: {', '.join(missing)}", style="bold")
     counts = Counter(finding.status for finding in comparison.findings)
@@ -52,3 +52,12 @@ def print_comparison(comparison: Comparison) -> None:
     if not comparison.passed and not comparison.drifted:
         outcome, colour = "undecided", "yellow"
     out.print(f"Check {outcome}: {summary}.", style=f"bold {colour}")
+
+
+def _shortened(reasons: Sequence[Difference | str]) -> Iterator[str]:
+    """The first few reasons of each file, so that one long table hides no other."""
+    for file, group in groupby(reasons, lambda r: "" if isinstance(r, str) else r.file):
+        lines = [str(reason) for reason in group]
+        yield from lines[: _MOST_REASONS if file else None]
+        if file and len(lines) > _MOST_REASONS:
+            yield f"{file}: and {len(lines) - _MOST_REASONS} more"

@@ -96,7 +96,7 @@ def draw_heatmap(axes: Axes, mark: Heatmap, tables: Tables) -> None:
         return
     cells = rows.groupby([mark.y, mark.x])[mark.value].median().unstack()
     xs, ys = _categories(rows, mark.x), _categories(rows, mark.y)
-    values = cells.reindex(index=ys, columns=xs).to_numpy(dtype=float)
+    values = pd.DataFrame(cells).reindex(index=ys, columns=xs).to_numpy(dtype=float)
     norm = (LogNorm if mark.log else Normalize)(*mark.limits, clip=True)
     # An exact zero takes the lowest colour of a log scale instead of leaving a hole.
     lowest = mark.limits[0] or np.min(values, where=values > 0, initial=1.0)

@@ -11,11 +11,13 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from npbench.config import catalogue
-from npbench.reporting.sections import CHAPTERS, Section, mathml
+from npbench.reporting.sections import CHAPTERS, Section
+from npbench.reporting.typeset import mathml, prose
 from npbench.result import MEANINGS
 
 SIGNATURE = '<meta name="generator" content="npbench">'
 """Marks a page as ours, so that writing a report never replaces anything else."""
+_PACKAGE = "npbench.reporting"
 _WITNESS_ROWS = 40
 
 
@@ -23,14 +25,17 @@ def render(
     sections: Sequence[Section], folder: str, unreadable: Sequence[str], absent: Sequence[str]
 ) -> str:
     environment = Environment(
-        loader=PackageLoader(__package__ or "npbench.reporting"),
+        loader=PackageLoader(_PACKAGE),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"mathml": mathml, "cell": _cell}
-    script, style = (_asset(f"report.{suffix}") for suffix in ("js", "css"))
+    environment.filters |= {"mathml": mathml, "prose": prose, "cell": _cell}
+    # A browser hashes the script with Unix line ends, whatever the checkout has.
+    script, style = (
+        _asset(f"report.{suffix}").decode().replace("\r", "") for suffix in ("js", "css")
+    )
     anchored = _in_reading_order(sections)
     hierarchy = [s for s in sections if s.run.config.get("experiment") == "figure1" and s.pictures]
     return environment.get_template("report.html.jinja").render(
@@ -38,6 +43,7 @@ def render(
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         style=style,
+        font=base64.b64encode(_asset("math.woff")).decode(),
         folder=folder,
         sections=anchored,
         chapters=list(dict.fromkeys(section.chapter for section in anchored.values())),
@@ -53,8 +59,8 @@ def render(
     )
 
 
-def _asset(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
+def _asset(name: str) -> bytes:
+    return (files(_PACKAGE) / "templates" / name).read_bytes()
 
 
 def _in_reading_order(sections: Sequence[Section]) -> dict[str, Section]:

@@ -1,16 +1,11 @@
 """What the report says about one run."""
 
 import base64
-import html
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import tostring
-
-from latex2mathml.converter import convert_to_element
-from markupsafe import Markup
 
 from npbench.config import catalogue
 from npbench.config.catalogue import Experiment
@@ -128,14 +123,3 @@ def _typed(value: Any) -> str:
     with suppress(ValueError, TypeError, OverflowError):
         return repr(float(value)).removesuffix(".0")
     return str(value)
-
-
-def mathml(latex: str) -> Markup:
-    """A formula as MathML, which browsers typeset without scripts or web fonts."""
-    root = convert_to_element(latex, display="block")
-    for element in root.iter():
-        # The converter mixes entities with raw text, and would let a tag in \text{} through.
-        element.text = element.text and html.unescape(element.text)
-        element.attrib.pop("href", None)
-    del root.attrib["xmlns"]
-    return Markup(tostring(root, encoding="unicode", short_empty_elements=False))

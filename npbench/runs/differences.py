@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -126,10 +127,11 @@ def _moved(found: Any, expected: Any, allowed: Interval | None) -> str:
     """What to say if `found` is not allowed."""
     if isinstance(found, str) and allowed:
         # One word in a column of numbers makes text of them all.
-        found = pd.to_numeric(found, errors="coerce") if found[-1:].isdigit() else found
+        with suppress(ValueError):
+            found = float(found)
     if found == expected or (pd.isna(found) and pd.isna(expected)):
         return ""
-    if allowed and _is_number(found) and found in allowed:
+    if allowed and _is_number(found) and float(found) in allowed:
         return ""
     limits = f" (allowed: {allowed})" if allowed and allowed is not _ANY_FINITE else ""
     return f"{_text(found)}, the reference has {_text(expected)}{limits}"

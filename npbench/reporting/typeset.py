@@ -1,0 +1,45 @@
+"""Formulas and prose as HTML. Whatever is not recognised stays text."""
+
+import html
+import re
+from xml.etree.ElementTree import tostring
+
+from latex2mathml.converter import convert_to_element
+from markupsafe import Markup, escape
+
+_FUNCTIONS = {"log", "ln", "exp", "sin", "cos", "det", "deg", "dim", "tr"}
+_GROUP = r"\((?P<round>[^()]+)\)|\{(?P<curly>[^{}]+)\}"
+_MARKED = re.compile(
+    r"`(?P<code>[^`]+)`"
+    # Only where the script's end is beyond doubt, and never inside a name such as dim_x.
+    rf"|(?:(?<=\S)(?P<up>\^)|(?<=\S)(?<![A-Za-z]{{2}})_)"
+    rf"(?:{_GROUP}|(?P<short>\d*[^\W_]|m(?:in|ax)|[ijk]{{2}})(?![\w]))"
+)
+
+
+def mathml(latex: str) -> Markup:
+    """A formula as MathML, which browsers typeset without scripts."""
+    root = convert_to_element(latex, display="block")
+    for element in root.iter():
+        # The converter mixes entities with raw text, and would let a tag in \text{} through.
+        element.text = element.text and html.unescape(element.text)
+        element.attrib.pop("href", None)
+        if element.tag == "mi" and element.text in _FUNCTIONS:
+            element.tag = "mo"
+        if element.tag == "mo" and (element.text or "").isalpha():
+            element.attrib |= {"lspace": "0.17em", "rspace": "0.17em"}
+        if element.tag == "mo" and element.text in ("|", "‖") and "fence" not in element.attrib:
+            element.attrib |= {"lspace": "0", "rspace": "0", "stretchy": "false"}
+    del root.attrib["xmlns"]
+    return Markup(tostring(root, encoding="unicode", short_empty_elements=False))
+
+
+def prose(text: object) -> Markup:
+    """Plain text, with `code` in backticks and the scripts in ρ^L or λ_min raised and lowered."""
+
+    def mark_up(match: re.Match[str]) -> str:
+        tag = "code" if match["code"] else "sup" if match["up"] else "sub"
+        inside = match["code"] or match["round"] or match["curly"] or match["short"]
+        return f"<{tag}>{inside}</{tag}>"
+
+    return Markup(_MARKED.sub(mark_up, str(escape(text))))

@@ -1,0 +1,23 @@
+"""`npbench check` notices a fault in a model."""
+
+import subprocess
+import sys
+
+RUN = ["run", "proposition14", "--profile", "quick", "--output"]
+# In a process of its own, so that no other test meets the faulty model in JAX's caches.
+WITH_LEAKY_SOFTMAX = """
+from npbench.cli import main
+from npbench.models.attention import Attention
+
+weights = Attention.weights
+Attention.weights = lambda *arguments, **named: 0.9999 * weights(*arguments, **named)
+main()
+"""
+
+
+def test_attention_that_loses_a_ten_thousandth_of_its_weight_is_drift(cli):
+    assert cli(*RUN, "sound")[0] == 0
+    subprocess.run([sys.executable, "-c", WITH_LEAKY_SOFTMAX, *RUN, "faulty"], check=True)
+    code, out, _ = cli("check", "faulty", "--against", "sound")
+    assert code == 1 and out.startswith("proposition14: drifted")
+    assert ".csv, row [" in out
