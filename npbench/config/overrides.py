@@ -4,6 +4,8 @@ Users' values are parsed by Hydra but never stored in OmegaConf, which would exp
 """
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, cast
@@ -22,6 +24,11 @@ from npbench.errors import InputError
 
 def compose(config_name: str, groups: Sequence[str] = ()) -> dict[str, Any]:
     """Compose `configs/<config_name>.yaml` with group choices such as `profile=quick`."""
+    return deepcopy(_composed(config_name, tuple(groups)))
+
+
+@cache  # Hydra takes 40 ms, and a sweep asks once for each point.
+def _composed(config_name: str, groups: tuple[str, ...]) -> dict[str, Any]:
     with hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
         config = hydra.compose(config_name, list(groups))
     return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))

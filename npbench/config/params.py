@@ -16,6 +16,9 @@ Seed = Annotated[int, Interval(ge=0, le=2**32 - 1)]
 Seeds = Annotated[int, Interval(ge=1, le=100)]
 Steps = Annotated[int, Interval(ge=1, le=10_000_000)]
 Lengthscale = Annotated[float, Interval(ge=1e-3, le=1e3)]
+Depth = Annotated[int, Interval(ge=0, le=1024)]
+TrainedDepth = Annotated[int, Interval(ge=1, le=256)]
+Members = Annotated[int, Interval(ge=2, le=4096)]
 
 
 class Parameters(BaseModel):

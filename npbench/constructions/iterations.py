@@ -46,15 +46,14 @@ def neumann(depth: int, a: float, b: float) -> Weights:
 ITERATIONS = {"optimal": optimal, "chebyshev": chebyshev, "neumann": neumann}
 
 
-def momentum(steps: Float[Array, "layers+1 heads"], momenta: Float[Array, " layers"]) -> Weights:
+def momentum(steps: Float[Array, " layers+1"], momenta: Float[Array, " layers"]) -> Weights:
     """Steps α and momenta β on three channels: a residual r, a direction p and the estimate z.
 
     A layer sets r ← r − αKp, z ← z + αp and p ← r + βp, and the readout takes one last step.
-    Each head has a step of its own, and α is their sum. α = 1 and β = 0 give the Neumann series.
+    α = 1 and β = 0 give the Neumann series.
     """
     r, p, z = np.eye(3)
-    alphas = steps.sum(axis=-1)
-    values = -jnp.einsum("lh,i,j->lihj", steps[:-1], p, r).reshape(len(momenta), 3, -1)
-    coefficients = jnp.stack([jnp.ones_like(momenta), momenta - 1, alphas[:-1]], axis=-1)
+    values = -jnp.einsum("l,i,j->lij", steps[:-1], p, r)
+    coefficients = jnp.stack([jnp.ones_like(momenta), momenta - 1, steps[:-1]], axis=-1)
     terms = np.stack([np.outer(r, p), np.outer(p, p), np.outer(p, z)])
-    return Weights(r + p, values, z + alphas[-1] * p, jnp.tensordot(coefficients, terms, 1))
+    return Weights(r + p, values, z + steps[-1] * p, jnp.tensordot(coefficients, terms, 1))

@@ -107,6 +107,12 @@ def print_result(result: Result, folder: Path) -> None:
 
 def _check_row(check: Check) -> tuple[str | Text, ...]:
     bound = f"{check.relation} {check.bound:.4g}"
+    if (
+        check.finite
+        and round(check.bound) == float(f"{check.bound:.4g}") != check.bound
+        and abs(check.bound) < 10
+    ):
+        bound = f"{check.relation} {check.bound:.9g}"  # 1 − 1e-6 must not read as 1.
     margin = f"{check.margin:+.2g}"
     return check.name, check.form, f"{check.measured:.4g}", bound, margin, coloured(check.outcome)
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import scipy.linalg  # noqa: F401  It loads a BLAS, which must be there to be limited.
+from threadpoolctl import threadpool_limits
 
 from npbench import progress
 from npbench.config import CONFIGS
@@ -23,9 +25,13 @@ _PACKAGES = ("npbench", "jax", "jaxlib", "flax", "optax", "numpy", "scipy", "hyd
 def execute(request: Request) -> Run:
     """Compute a run, writing nothing."""
     start = time.perf_counter()
-    # A GPU rounds the inputs of a matrix product unless it is asked not to.
-    with jax.enable_x64(True), jax.default_matmul_precision("highest"):
-        result = entry_point(request.experiment)(request.params, jax.random.key(request.seed))
+    run = entry_point(request.experiment)
+    with (
+        jax.enable_x64(True),
+        jax.default_matmul_precision("highest"),  # A GPU would round the inputs of a product.
+        threadpool_limits(1, "blas"),  # On matrices this small, more threads only spin.
+    ):
+        result = run(request.params, jax.random.key(request.seed))
     return Run(request.config, result, provenance("float64", time.perf_counter() - start))
 
 

@@ -22,9 +22,25 @@ def best_error(degree: ArrayLike, a: float, b: float) -> Floats:
     return (b - a) / (2 * a * b) * chebyshev_rate(b / a) ** np.asarray(degree)
 
 
+def least_depth(error: float, a: float, b: float) -> int:
+    """The least degree whose `best_error` is at most `error`."""
+    rate = -np.log1p(2 / (np.sqrt(b / a) - 1))  # log ρ, which keeps its digits at any κ.
+    return max(int(np.ceil(np.log(error / best_error(0, a, b)) / rate)), 0)
+
+
 def chebyshev_bound(steps: ArrayLike, a: float, b: float) -> Floats:
     """2ρ^L / a. It bounds the error of L Chebyshev steps, and is tight up to 1 + ρ^2L."""
     return 2 * chebyshev_rate(b / a) ** np.asarray(steps) / a
+
+
+def scalar_weight_error(a: float, b: float) -> float:
+    """A lower bound, at every degree, on the error of a polynomial whose roots are all real.
+
+    Within ε < 1/b of 1/λ it has no root in [a, b], so its logarithm is concave there, and
+    1/m + ε ≥ √((1/a − ε)(1/b − ε)) at the midpoint m. This is the least such ε.
+    """
+    middle = 2 / (a + b)
+    return (1 / (a * b) - middle**2) / (1 / a + 1 / b + 2 * middle)
 
 
 def chebyshev_nodes(steps: int, a: float, b: float) -> Floats:

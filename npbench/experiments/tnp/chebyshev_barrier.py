@@ -59,7 +59,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
 
 
 def is_resolved(best: Minimax, a: float) -> bool:
-    """Whether the bracket and the rounding of values near 1/a are both well inside the tolerance."""
+    """Whether the bracket and the rounding of values near 1/a are well inside the tolerance."""
     doubt = max(best.upper - best.lower, 16 * EPSILON / a)
     return doubt <= best.lower * TOLERANCE / 10
 

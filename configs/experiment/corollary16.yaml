@@ -1,0 +1,53 @@
+title: Depth grows as √κ log(1/ε)
+module: tnp.depth_scaling
+
+statement: >
+  On well-conditioned geometries, a number of layers of the order √κ log(1/ε) is both enough and
+  needed to approximate the GP posterior within ε.
+formula: L = \Theta(\sqrt{\kappa} \log(1/\varepsilon))
+conditions: >
+  The family of theorem15. ε is read relative to ‖K⁻¹‖; an absolute ε adds a factor log κ, and is
+  tabulated for the optimal weights.
+correction: >
+  That depth is enough. It is needed in the polynomial class, whose layers all attend with K, but
+  not with adaptive heads.
+corrected_formula: L = \left\lceil \frac{\log \frac{\kappa - 1}{2 \kappa \varepsilon}}{\log(1/\rho)} \right\rceil \quad \text{in the polynomial class}
+method: >
+  For each κ and ε, a search over the depth of the Flax TNP finds the least at which each
+  construction's Jacobian is within ε. Trained networks are interpolated between depths. A line
+  through log depth against log κ gives each exponent and its interval. The control is the Neumann
+  series, whose exponent must be near 1.
+limits: >
+  An exponent fitted over a finite range of κ is evidence for a law, not a proof; the interval
+  measures the scatter about the line. The search stops at 1,024 layers, and at 8,192 for the
+  Neumann series. Trained networks cover a smaller range of κ.
+
+params:
+  kappa:
+    help: The condition numbers for the constructed networks.
+    default: [10, 30, 100, 300, 1000, 3000, 10000]
+    quick: [10, 100, 300, 10000]
+  epsilon:
+    help: The errors to reach. Trained networks aim for the largest.
+    default: [1.0e-2, 1.0e-3, 1.0e-4, 1.0e-6]
+    quick: [1.0e-2, 1.0e-3]
+  members:
+    help: How many values of μ stand for the family.
+    default: 128
+    quick: 32
+  trained_kappa:
+    help: The condition numbers for the trained networks.
+    default: [10, 30, 100, 300]
+    quick: [5, 10, 30]
+  trained_depths:
+    help: The depths that are trained, from the least until one reaches ε.
+    default: [4, 8, 16, 32, 64]
+    quick: [4, 8, 16]
+  seeds:
+    help: How many times each network is trained.
+    default: 3
+    quick: 1
+  steps:
+    help: Training steps.
+    default: 2500
+    quick: 1000

@@ -1,0 +1,85 @@
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from npbench.errors import InputError, RunError
+from npbench.result import Result, Run, Table, printed
+from npbench.runs import folders, store
+from npbench.runs.request import make_request
+
+SAMPLE = Path(__file__).parent / "samples" / "run-format-1"
+
+
+def a_run(table, value=0.1 + 0.2):
+    rows = pd.DataFrame({"series": ["None", "b"], "seed": [None, 1], "value": [value, 1 / 3]})
+    result = Result([printed("a, b", value, "<=", 1)], [Table(table, "About.", rows, ["series"])])
+    return Run({"experiment": "theorem47"}, result)
+
+
+def save(run, folder):
+    with folders.claim(folder, "name", force=True):
+        store.save(run, folder)
+
+
+def test_a_run_of_format_1_opens_whole(tmp_path):
+    run = store.load(SAMPLE)
+    assert run.result.verdict == "corrected"
+    assert run.result.table("minimax")["error"][0] == pytest.approx(0.25)
+    assert make_request("theorem47", run.config).config == run.config
+    store.save(run, tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} >= {path.name for path in SAMPLE.iterdir()}
+    assert (tmp_path / "witness.csv").read_bytes() == (SAMPLE / "witness.csv").read_bytes()
+
+
+def test_every_digit_survives(tmp_path):
+    save(a_run("table"), tmp_path)
+    result = store.load(tmp_path).result
+    assert result.checks == a_run("table").result.checks
+    assert result.table("table")["value"].tolist() == [0.1 + 0.2, 1 / 3]
+    assert result.table("table")["series"][0] == "None"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("run.json", "{", "damaged"),
+        ("run.json", json.dumps({"format_version": 99}), "upgrade npbench"),
+        ("checks.csv", "", "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_run_is_named(tmp_path, name, content, cause):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    (folder / name).write_text(content)
+    with pytest.raises(InputError, match=cause):
+        store.load(folder)
+
+
+@pytest.mark.parametrize("moves", range(5))
+def test_a_crash_while_replacing_leaves_no_mixture(tmp_path, monkeypatch, moves):
+    save(a_run("old"), tmp_path)
+    replace, allowed = Path.replace, iter(range(moves))
+
+    def crashing(path, target):
+        if next(allowed, None) is None:
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", crashing)
+        save(a_run("new", 0.5), tmp_path)
+    if (tmp_path / "run.json").exists():
+        assert store.load(tmp_path).result.checks == a_run("old").result.checks
+    folders.recover(tmp_path)
+    assert store.load(tmp_path).result.table("new")["value"][0] == 0.5
+    assert not (tmp_path / "old.csv").exists()
+
+
+def test_a_file_of_the_users_is_never_overwritten(tmp_path):
+    (tmp_path / "table.csv").write_text("mine")
+    with pytest.raises(RunError, match="the results are in"):
+        save(a_run("table"), tmp_path)
+    assert (tmp_path / "table.csv").read_text() == "mine"
+    assert store.load(next(tmp_path.glob("run-*"))).result.verdict == "confirmed"
