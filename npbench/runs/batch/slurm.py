@@ -32,7 +32,7 @@ _PATIENCE = 600
 _FILE_DELAY = 60
 """The seconds that a shared file system may take to show what a node wrote."""
 _ENDINGS = {
-    "COMPLETED": "",
+    "COMPLETED": "it ended without a result",
     "CANCELLED": "it was cancelled",
     "OUT_OF_MEMORY": "out of memory; raise launcher.memory_gb",
     "TIMEOUT": "it ran out of time; raise launcher.minutes",
@@ -41,9 +41,9 @@ _ENDINGS = {
     "NODE_FAIL": "its node failed",
     "BOOT_FAIL": "its node did not boot",
     "DEADLINE": "it missed its deadline",
-    "GONE": "it left the queue without a result",
+    "GONE": "it was cancelled, or has left the queue without a result",
 }
-_NEVER_STARTS = re.compile("PartitionTimeLimit|PartitionConfig|PerJob")
+_NEVER_STARTS = re.compile("PartitionTimeLimit|PerJob")
 _Name = Annotated[str, StringConstraints(pattern=r"^[\w.,:&|*@+()\[\]-]+$")]
 
 
@@ -157,7 +157,7 @@ def _failure(submitted: Any, job: Job, state: str) -> str:
                 return submitted.result()
     with suppress(OSError):
         job.note(submitted.paths.stdout.read_text(errors="replace").rstrip())
-    return f"{_ENDINGS[state] or _ENDINGS['GONE']} (Slurm job {submitted.job_id})"
+    return f"{_ENDINGS[state]} (Slurm job {submitted.job_id})"
 
 
 def _polls(root: Path) -> Iterator[dict[str, tuple[str, str]]]:

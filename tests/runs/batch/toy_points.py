@@ -10,7 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from npbench.cli.batch import batch_folder
+from npbench.cli.batch import batch_folder, print_notes, raise_if_failed
 from npbench.runs.batch.jobs import Point
 from npbench.runs.folders import claim, staged
 
@@ -65,11 +65,15 @@ FAULTS = {
 }
 
 
-def main(root, *faults):
+def main(root, *arguments):
+    """The arguments are each point's fault, and settings such as `launcher=slurm`."""
+    from npbench.config.overrides import split_arguments
     from npbench.runs.batch.driver import running
-    from npbench.runs.batch.local import Local
+    from npbench.runs.batch.launchers import take_launcher
 
+    faults, texts = split_arguments(["jobs=2", *arguments])
     points = [point(number, fault) for number, fault in enumerate(faults)]
-    launcher = Local(jobs=2, restart_above_gb=1)
-    with batch_folder(Path(root), "toy"), running(points, Path(root), launcher, "toy"):
-        pass
+    launcher, _ = take_launcher(texts)
+    with batch_folder(Path(root), "toy"), running(points, Path(root), launcher, "toy") as batch:
+        print_notes(batch)
+    raise_if_failed(batch)

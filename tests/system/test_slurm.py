@@ -1,0 +1,122 @@
+"""Sweeps against a real one-node Slurm, which `scripts/slurm.sh` starts in its own namespace."""
+
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+pytestmark = pytest.mark.system
+
+CHECKOUT = Path(__file__).parents[2]
+NPBENCH = (sys.executable, "-m", "npbench")
+TOY = (sys.executable, "-c", "import sys, toy_points; toy_points.main(*sys.argv[1:])")
+
+
+class Cluster:
+    def __init__(self, pid, config):
+        environment = [f"SLURM_CONF={config}", f"PYTHONPATH={CHECKOUT / 'tests/runs/batch'}"]
+        self.inside = ["nsenter", f"--target={pid}", "--net", "--uts", "env", *environment]
+        self.started = []
+
+    def start(self, *command):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        self.started.append(subprocess.Popen([*self.inside, *map(str, command)], **pipes))
+        return self.started[-1]
+
+    def run(self, *command):
+        code, out, errors = finish(self.start(*command))
+        assert code == 0, errors
+        return out
+
+    def queue(self, *options):
+        return sorted(self.run("squeue", "--noheader", "--array", "--format=%i", *options).split())
+
+
+def finish(process):
+    out, errors = process.communicate(timeout=600)
+    return process.returncode, out, errors
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def starts(root, name):
+    log = root / "logs" / f"{name}.log"
+    return log.read_text().count("starts in process") if log.exists() else 0
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    command = [CHECKOUT / "scripts/slurm.sh", "sh", "-c", 'echo $$ "$SLURM_CONF"; read _']
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+        address = run.stdout.readline().split()
+        assert address, "scripts/slurm.sh did not start"
+        yield Cluster(*address)
+
+
+@pytest.fixture
+def cluster(slurm):
+    yield slurm
+    for process in slurm.started:
+        with process:
+            process.kill()
+    slurm.run("scancel", "--user=root")
+
+
+def test_an_experiment_gives_the_same_numbers_here_and_on_slurm(cluster, tmp_path):
+    sweep = (*NPBENCH, "sweep", "theorem47", "kappa=2,10", "--profile=quick")
+    for launcher in ("local", "slurm"):
+        cluster.run(*sweep, "--launcher", launcher, "--output", tmp_path / f"on {launcher}")
+    for table in ("summary.csv", "checks.csv", "minimax.csv", "witness.csv"):
+        local, remote = (pd.read_csv(tmp_path / f / table) for f in ("on local", "on slurm"))
+        assert len(local) >= 2
+        pd.testing.assert_frame_equal(local, remote, check_exact=True)
+
+
+def test_cancelled_failed_and_killed_points_are_named_and_the_others_finish(cluster, tmp_path):
+    parent = cluster.start(
+        *TOY, tmp_path, "hang", "hang", "hang", "raise", "kill", "", "launcher=slurm"
+    )
+    wait_until(lambda: starts(tmp_path, "number=0") and starts(tmp_path, "number=1"))
+    cluster.run("scancel", *reversed(cluster.queue()[:3]))  # The third is still waiting.
+    code, _, errors = finish(parent)
+    assert code == 1
+    reasons = ["it was cancelled"] * 3 + ["ZeroDivisionError", "its process was killed"]
+    for number, reason in enumerate(reasons):
+        log = tmp_path / f"logs/number={number}.log"
+        assert f"Failed: number={number}: {reason}" in errors
+        assert f"log: {log}" in errors
+        assert reason in log.read_text()
+    assert [path.parent.name for path in tmp_path.glob("*/run.json")] == ["number=5"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_job_outlives_its_parent(cluster, tmp_path, ending):
+    parent = cluster.start(*TOY, tmp_path, "", "hang", "launcher=slurm")
+    wait_until(lambda: (tmp_path / "number=0/run.json").exists() and starts(tmp_path, "number=1"))
+    parent.send_signal(ending)
+    wait_until(lambda: not cluster.queue())
+    cluster.run(*TOY, tmp_path, "", "", "launcher=slurm")
+    assert [starts(tmp_path, f"number={number}") for number in (0, 1)] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("launcher.partition=nowhere", "Slurm refused the jobs: invalid partition"),
+        ("launcher.memory_gb=500", "Slurm refused the jobs: Memory specification"),
+        ("launcher.minutes=10000", "Slurm will never start it: PartitionTimeLimit"),
+    ],
+)
+def test_a_request_that_the_cluster_cannot_meet_does_not_hang(cluster, tmp_path, setting, message):
+    code, _, errors = finish(cluster.start(*TOY, tmp_path, "", "", "launcher=slurm", setting))
+    assert (code, message in errors) == (1, True), errors
+    wait_until(lambda: not cluster.queue())
