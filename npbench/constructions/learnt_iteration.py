@@ -17,6 +17,7 @@ from npbench.constructions.iterations import momentum
 from npbench.constructions.polynomial import Weights, polynomial_tnp
 from npbench.theory.families import hadamard_inputs, hadamard_power
 from npbench.training import fit
+from npbench.training.shared import train_once
 
 BATCH = 32
 LEARNING_RATE = 0.06
@@ -50,7 +51,11 @@ def train_iteration(kappa: float, depth: int, steps: int, key: Array, heads: int
     neumann = Iteration(jnp.asarray(np.ones(depth + 1)), jnp.asarray(np.zeros(depth)), dense)
     loss = Partial(_log_squared_error, float(kappa))
     stage = f"Training the polynomial class: κ = {kappa:g}, depth {depth}"
-    learnt = fit(neumann, loss, key, steps, LEARNING_RATE, optimiser=OPTIMISER, stage=stage).model
+
+    def train(start: Iteration) -> Iteration:
+        return fit(start, loss, key, steps, LEARNING_RATE, optimiser=OPTIMISER, stage=stage).model
+
+    learnt = train_once(("iteration", float(kappa), steps), key, neumann, train)
     return jax.device_get(learnt.weights())
 
 
