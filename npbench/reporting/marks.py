@@ -1,6 +1,7 @@
 """Drawing one mark of a figure's description on a pair of axes."""
 
 from collections.abc import Mapping
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from npbench.figures import Bars, Heatmap, Lines, Mark, Points, Rule, Series
 from npbench.reporting.style import GREY, NAMES, Look
 
 Tables = Mapping[str, pd.DataFrame]
+_LETTERS_ACROSS = 42
 _SYMBOLS = {"kappa": "κ", "epsilon": "ε", "delta": "δ", "nu": "ν", "lengthscale": "ℓ"}
 
 
@@ -35,27 +37,25 @@ def split(mark: Series, tables: Tables) -> dict[str, pd.DataFrame]:
 
 
 def draw_series(
-    axes: Axes, mark: Series, tables: Tables, looks: Mapping[str, Look], zero: float | None = None
+    axes: Axes, mark: Series, tables: Tables, looks: Mapping[str, Look], zeros: Mapping[str, float]
 ) -> None:
-    """`zero` is the height at which to draw a y of exactly 0, if not at 0."""
+    """`zeros` says where on each axis to draw a value of exactly 0."""
     series = split(mark, tables)
     categories = list(select(mark, tables)[mark.x].unique())
-
-    def height(y: Any) -> np.ndarray:
-        return np.select([y == 0, np.isinf(y)], [zero or 0.0, np.nan], y)
-
     for index, (name, rows) in enumerate(series.items()):
         look, label = looks[name], mark.labels.get(name, _text(name))
         if rows.empty:
             continue
         if isinstance(mark, Points):
-            _points(axes, rows[mark.x], height(rows[mark.y]) if zero else rows[mark.y], look, label)
+            x, y = _placed(rows[mark.x], zeros["x"]), _placed(rows[mark.y], zeros["y"])
+            axes.plot(x, y, look.marker or ".", color=look.color, label=label, alpha=0.8)
             continue
         seeds = rows.groupby(mark.x, sort=isinstance(mark, Lines))[mark.y]
         spread = seeds.agg(["median", "min", "max"])
-        mid, low, high = height(spread.to_numpy(dtype=float).T)
+        mid, low, high = _placed(spread.to_numpy(dtype=float).T, zeros["y"])
         if isinstance(mark, Lines):
-            _line(axes, np.asarray(spread.index), (mid, low, high), look, label, mark.markers)
+            x = _placed(spread.index, zeros["x"])
+            _line(axes, x, (mid, low, high), look, label, mark.markers)
         else:
             width = 0.8 / len(series)
             at = np.array([categories.index(c) for c in spread.index]) - 0.4 + (index + 0.5) * width
@@ -63,11 +63,15 @@ def draw_series(
             axes.bar(at, mid, width, yerr=whisker, color=look.color, label=label, capsize=2)
     if isinstance(mark, Bars):
         _name_ticks(axes.xaxis, categories, slant=True)
+        axes.set_xlim(-0.7, len(categories) - 0.3)
         axes.grid(False, axis="x")
 
 
-def _points(axes: Axes, x: Any, y: Any, look: Look, label: str) -> None:
-    axes.plot(x, y, look.marker or ".", color=look.color, label=label, alpha=0.8)
+def _placed(values: Any, zero: float) -> np.ndarray:
+    values = np.asarray(values)
+    if values.dtype.kind not in "if":
+        return values
+    return np.select([values == 0, np.isinf(values)], [zero, np.nan], values.astype(float))
 
 
 def _line(
@@ -131,7 +135,11 @@ def _categories(rows: pd.DataFrame, column: str) -> list[Any]:
 
 def _name_ticks(axis: Any, values: list[Any], slant: bool = False) -> None:
     names = [_text(value) for value in values]
-    crowded = slant and max(map(len, names), default=0) * len(names) > 42
+    room, crowded = max(_LETTERS_ACROSS // max(len(names), 1), 1), False
+    if slant and any(len(name) > room and "$" not in name for name in names):
+        wrapped = [n if "$" in n else fill(n, room, break_long_words=False) for n in names]
+        crowded = any(len(line) > room + 1 for name in wrapped for line in name.splitlines())
+        names = names if crowded else wrapped
     style = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(range(len(names)), names, **style)
 

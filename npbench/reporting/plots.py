@@ -7,12 +7,10 @@ from pathlib import Path
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import AutoLocator, MaxNLocator
 
-from npbench.figures import Figure, Heatmap, Limits, Lines, Panel, Points, Rule, Scale, Series
+from npbench.figures import Figure, Heatmap, Lines, Panel, Points, Rule, Series
 from npbench.reporting import images, marks, style, ticks
 from npbench.reporting.images import fingerprint
 from npbench.reporting.marks import Tables
@@ -57,10 +55,10 @@ def draw(figure: Figure, tables: Tables) -> Canvas:
 
 def _draw_panel(axes: Axes, panel: Panel, tables: Tables, looks: dict[str, style.Look]) -> None:
     axes.set(xlabel=panel.xlabel, ylabel=panel.ylabel, title=panel.title)
-    zero = _place_of_zero(panel, tables)
+    zeros = {name: _place_of_zero(panel, name, tables) for name in "xy"}
     for mark in panel.marks:
         if isinstance(mark, Series):
-            marks.draw_series(axes, mark, tables, looks, zero)
+            marks.draw_series(axes, mark, tables, looks, zeros)
         elif isinstance(mark, Heatmap):
             marks.draw_heatmap(axes, mark, tables)
         elif isinstance(mark, Rule):
@@ -69,40 +67,37 @@ def _draw_panel(axes: Axes, panel: Panel, tables: Tables, looks: dict[str, style
             from npbench.reporting.diagram import draw_diagram
 
             draw_diagram(axes, mark, tables)
-    _set_scale(axes, "x", panel.xscale, panel.xlim)
-    _set_scale(axes, "y", panel.yscale, panel.ylim, zero)
     curves = [mark for mark in panel.marks if isinstance(mark, Lines | Points)]
-    for name in "xy" if curves else "":
-        if all(tables[mark.table][getattr(mark, name)].dtype.kind == "i" for mark in curves):
-            _count_in_whole_numbers(getattr(axes, f"{name}axis"))
+    for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
+        _set_scale(axes, name, panel, zeros[name])
+        kinds = {tables[mark.table][getattr(mark, name)].dtype.kind for mark in curves}
+        ticks.thin_linear_axis(axis, whole=kinds == {"i"})
 
 
-def _place_of_zero(panel: Panel, tables: Tables) -> float | None:
+def _place_of_zero(panel: Panel, name: str, tables: Tables) -> float:
     """An exact zero, such as a perfect residual, would vanish from a log axis."""
+    if getattr(panel, f"{name}scale") == "linear":
+        return 0.0
     series = [mark for mark in panel.marks if isinstance(mark, Series)]
-    if panel.yscale == "linear" or panel.ylim[0] is not None or not series:
-        return None
-    values = [marks.select(mark, tables)[mark.y].to_numpy(dtype=float) for mark in series]
-    rules = [mark.y for mark in panel.marks if isinstance(mark, Rule) and mark.y]
-    return ticks.place_of_zero(np.concatenate([*values, rules]))
+    columns = [marks.select(mark, tables)[getattr(mark, name)] for mark in series]
+    values = np.concatenate([[], *(c.to_numpy(float) for c in columns if c.dtype.kind in "if")])
+    rules = [getattr(mark, name) for mark in panel.marks if isinstance(mark, Rule)]
+    lowest, highest = getattr(panel, f"{name}lim")
+    if lowest and ((values > 0) & (values < lowest)).any():
+        return 0.0  # The axis is cut off on purpose, and zero lies beyond the cut.
+    return ticks.place_of_zero(np.append(values, [v for v in (*rules, lowest, highest) if v]))
 
 
-def _set_scale(
-    axes: Axes, name: str, scale: Scale, limits: Limits, zero: float | None = None
-) -> None:
-    highest = axes.dataLim.xmax if name == "x" else axes.dataLim.ymax
-    logarithmic = scale != "linear" and np.isfinite(highest) and highest > 0
+def _set_scale(axes: Axes, name: str, panel: Panel, zero: float) -> None:
+    scale, (lowest, highest) = getattr(panel, f"{name}scale"), getattr(panel, f"{name}lim")
+    largest = getattr(axes.dataLim, f"{name}max")
+    logarithmic = scale != "linear" and np.isfinite(largest) and largest > 0
     if logarithmic:
         getattr(axes, f"set_{name}scale")("log")
-    if limits != (None, None):
-        getattr(axes, f"set_{name}lim")(*limits)
+    if (lowest, highest) != (None, None):
+        getattr(axes, f"set_{name}lim")(None if zero else lowest, highest)
     if logarithmic:
         ticks.label_log_axis(getattr(axes, f"{name}axis"), 2 if scale == "log2" else 10, zero)
-
-
-def _count_in_whole_numbers(axis: Axis) -> None:
-    if isinstance(axis.get_major_locator(), AutoLocator):
-        axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
 
 
 def _add_legend(canvas: Canvas) -> None:

@@ -78,7 +78,11 @@ NAMES = {
     "latent-tnp": "latent TNP",
     "chebyshev": "Chebyshev",
     "neumann": "Neumann",
+    "gaussian": "Gaussian",
     "rbf": "RBF",
+    "matern12": "Matérn 1/2",
+    "matern32": "Matérn 3/2",
+    "matern52": "Matérn 5/2",
 }
 """How legends and ticks spell the names that tables write in lower case."""
 _SPARE = [

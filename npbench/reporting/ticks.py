@@ -1,25 +1,33 @@
-"""Ticks for logarithmic axes, in plain text: matplotlib's own are mathtext, which is slow."""
+"""Few, round ticks in plain text. matplotlib labels a log axis in mathtext, which is slow."""
 
 import math
 
 import numpy as np
 from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import AutoLocator, MaxNLocator, NullLocator
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MOST_TICKS = 8
 
 
-def place_of_zero(values: np.ndarray) -> float | None:
+def thin_linear_axis(axis: Axis, whole: bool) -> None:
+    if isinstance(axis.get_major_locator(), AutoLocator):
+        steps = [1, 2, 5, 10]
+        axis.set_major_locator(
+            MaxNLocator(7, integer=whole, steps=steps, min_n_ticks=1 if whole else 3)
+        )
+
+
+def place_of_zero(values: np.ndarray) -> float:
     """Where a log axis shows the exact zeros among `values`: well below everything else."""
     positive = values[np.isfinite(values) & (values > 0)]
     if not (positive.size and (values == 0).any()):
-        return None
+        return 0.0
     low, high = np.log10([positive.min(), positive.max()])
     return 10 ** (low - max(0.3, (high - low) / 7))
 
 
-def label_log_axis(axis: Axis, base: int, zero: float | None = None) -> None:
+def label_log_axis(axis: Axis, base: int, zero: float) -> None:
     low, high = np.sort(axis.get_view_interval()).clip(1e-300, 1e300)
     if zero:
         low = zero**0.93 * high**0.07  # Leave room for the tick that stands for zero.

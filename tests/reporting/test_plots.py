@@ -50,9 +50,10 @@ def test_unnamed_series_avoid_the_colours_of_named_ones():
     assert len({look.color for look in looks.values()}) == 5
 
 
-def test_a_log_axis_shows_an_exact_zero_as_zero():
+@pytest.mark.parametrize("lowest", [None, 1e-17])
+def test_a_log_axis_shows_an_exact_zero_as_zero(lowest):
     rows = pd.DataFrame({"depth": [1, 2, 3], "error": [1.0, 1e-16, 0.0]})
-    drawn = axes(Points(**ERRORS), rows=rows, yscale="log")
+    drawn = axes(Points(**ERRORS), rows=rows, yscale="log", ylim=(lowest, None))
     ticks = dict(zip(y_labels(drawn), drawn.get_yticks(), strict=True))
     assert drawn.get_ylim()[0] < ticks["0"] == drawn.lines[0].get_ydata()[2] < 1e-16
 
