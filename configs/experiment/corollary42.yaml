@@ -1,0 +1,35 @@
+title: The Jacobian as a polynomial in the attention matrix
+module: tnp.jacobian_degree:whole_matrix
+
+statement: >
+  After L layers of any self-attention, the Jacobian at y = 0 is a matrix polynomial of degree at most
+  2L in the attention matrix K̃.
+formula: B^{(L)} = \sum C_0 \tilde{K}^{m_1} C_1 \cdots \tilde{K}^{m_k} C_k, \quad \deg B^{(L)} \le 2L
+conditions: >
+  Coefficients that are free to depend on the inputs can express any matrix, so the degree is read as
+  Theorem 15 uses it, along a family of contexts in which one eigenvalue μ of K̃ moves.
+correction: >
+  The degree is at most L in the polynomial class, where every layer attends with K̃ and the other maps
+  are linear and ignore x. Attention that is scored by the tokens can double it with each layer.
+corrected_formula: B^{(L)} = \sum_{m=0}^{L} c_m \tilde{K}^m
+method: >
+  Flax TNPs are differentiated on the Hadamard family at Chebyshev points of μ. A cosine transform of
+  every entry of the Jacobian gives its degree. This is done for random networks of the polynomial
+  class and for the squaring network of `theorem15`. The control lets the encoder read x, which must
+  raise the degree above L.
+limits: >
+  Coefficients below rounding are not counted, so a measured degree is a lower bound. That is the side
+  that the witness needs.
+
+params:
+  kappa:
+    help: The eigenvalue μ runs from 1/κ to 1.
+    default: 100
+  depths:
+    help: The depths L. The squaring network passes degree 2L from five layers on.
+    default: [1, 2, 3, 4, 5, 6, 7, 8]
+    quick: [1, 2, 4, 5, 7]
+  instances:
+    help: Random networks of the polynomial class at each depth.
+    default: 20
+    quick: 3

@@ -1,0 +1,32 @@
+title: Depth in terms of the kernel's own condition number
+module: tnp.normalised_spectrum:depth
+
+statement: >
+  While the row-sum ratio γ is bounded, κ(K̃) and κ(K) are of one order, so the depth law
+  √κ log(1/ε) reads the same in either.
+formula: \gamma = O(1) \;\Rightarrow\; \sqrt{\kappa(\tilde{K})} \log \frac{1}{\varepsilon} = \Theta\left( \sqrt{\kappa(K)} \log \frac{1}{\varepsilon} \right)
+conditions: >
+  Positive row sums. Depth is that of the polynomial class, where every layer attends with K̃; see
+  `theorem15` for networks outside it.
+method: >
+  Gram matrices of jittered grids, whose γ stays near 2, are shifted to each condition number.
+  Chebyshev's iteration is run on K and on K̃ until its residual is at most ε. The condition numbers
+  must agree within a factor of γ, and the depths within √γ. The control lets γ grow with κ, and
+  then the condition numbers must part.
+limits: A finite range of κ is consistent with an order of growth, and cannot prove one.
+
+params:
+  n:
+    help: The number of context points.
+    default: 12
+  instances:
+    help: Random geometries for each κ.
+    default: 20
+    quick: 4
+  kappa:
+    help: The condition numbers of K.
+    default: [10, 30, 100, 300, 1000, 3000, 10000]
+    quick: [10, 100, 1000]
+  epsilon:
+    help: The residual to reach, relative to the labels.
+    default: 1.0e-6

@@ -1,0 +1,33 @@
+title: Reduction to one variable
+module: tnp.jacobian_degree:quadratic_form
+
+statement: >
+  On the family of Lemma 45, the quadratic form v₁ᵀMv₁ of any L-layer TNP's Jacobian is a polynomial of
+  degree at most 2L in the least eigenvalue μ.
+formula: v_1^\top M(K_t) \, v_1 = q(\mu_1(t)), \quad \deg q \le 2L
+conditions: n = 2, the one size at which the matrices of Lemma 45 are attention matrices.
+correction: >
+  The degree is at most L in the polynomial class, where every layer attends with K and the other maps
+  are linear and ignore x. In general the proof's coefficients C(X) move with t, since X does.
+corrected_formula: v_1^\top M(K_t) \, v_1 = \sum_{m=0}^{L} c_m \, \mu_1(t)^m
+method: >
+  The two inputs ±a attend with the lemma's matrix for μ = tanh a². Flax TNPs are differentiated at
+  Chebyshev points of μ, and a cosine transform gives the degree of v₁ᵀMv₁. This is done for random
+  networks of the polynomial class and for the squaring network of `theorem15`. The control lets the
+  encoder read x, which must raise the degree above L.
+limits: >
+  Coefficients below rounding are not counted, so a measured degree is a lower bound. That is the side
+  that the witness needs.
+
+params:
+  kappa:
+    help: The eigenvalue μ runs from 1/κ to 1.
+    default: 100
+  depths:
+    help: The depths L. The squaring network passes degree 2L from five layers on.
+    default: [1, 2, 3, 4, 5, 6, 7, 8]
+    quick: [1, 2, 4, 5, 7]
+  instances:
+    help: Random networks of the polynomial class at each depth.
+    default: 20
+    quick: 3

@@ -1,0 +1,29 @@
+title: The target's quadratic form
+module: tnp.target_form
+
+statement: >
+  At the eigenvector v₁ of K̃ = D⁻¹K with the least eigenvalue μ₁, the quadratic form of K⁻¹ is α/μ₁,
+  where α = v₁ᵀD⁻¹v₁.
+formula: v_1^\top K^{-1} v_1 = \frac{v_1^\top D^{-1} v_1}{\mu_1}
+conditions: K is positive definite with positive row sums, and K̃v₁ = μ₁v₁ as in the paper's proof.
+correction: >
+  The identity holds for the left eigenvector, u₁ᵀK̃ = μ₁u₁ᵀ, which is Dv₁. The two coincide when the
+  row sums are equal, as they are wherever the paper uses the lemma.
+corrected_formula: u_1^\top K^{-1} u_1 = \frac{u_1^\top D^{-1} u_1}{\mu_1}, \quad u_1 = D v_1
+method: >
+  Both sides are evaluated with a general eigensolver and a linear solve, for a 2 × 2 witness, for
+  RBF Gram matrices of random points, and for points spaced evenly on a circle, whose row sums are
+  equal. The control uses a vector that is no such eigenvector, which must break the identity.
+limits: The witness settles the printed form. The corrected one is measured on random matrices.
+
+params:
+  n:
+    help: The number of context points.
+    default: 8
+  instances:
+    help: Random geometries of each kind.
+    default: 200
+    quick: 30
+  noise:
+    help: The variance added to the diagonal.
+    default: 0.1

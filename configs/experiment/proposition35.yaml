@@ -1,0 +1,39 @@
+title: The GP posterior mean, end to end
+module: tnp.gp_posterior
+
+statement: >
+  A TNP that attends with K̃ = D⁻¹K, knows the row sums D, and has scalar value weights that implement
+  L terms of the Neumann series, gives the GP posterior mean with an error of O(ρ^L/λ_min), where
+  ρ = 1 − 1/κ.
+formula: \left| \mu_{\mathrm{TNP}} - \mu \right| \le \|k(x_t, X)\| \, \|y\| \, \frac{\rho^L}{\lambda_{\min}}
+conditions: >
+  The RBF kernel with noise on the diagonal of K. Points carry a one-hot index, from which one extra
+  layer reads D. The decoder restores the softmax's normaliser at the target.
+correction: >
+  No scalar weights implement the series, since three terms give λ² − 3λ + 3, whose roots are complex.
+  Two channels do, when they start from yᵢ/Dᵢᵢ and iterate with K̃. The bound then holds with κ(K̃) in
+  place of κ(K).
+corrected_formula: \left| \mu_{\mathrm{TNP}} - \mu \right| \le \|k(x_t, X)\| \, \|y\| \, \frac{(1 - 1/\kappa(\tilde{K}))^L}{\lambda_{\min}(K)}
+method: >
+  The whole Flax TNP, with its cross-attention and decoder, is compared with a direct solve, for the
+  worst labels at 81 targets. The same network is run with scalar weights that tend to the best
+  possible ones. The tokens' own estimate of K⁻¹ must come within a factor of γ of the bound. The
+  control leaves out the division by D, and must converge to something else.
+limits: >
+  One random context for each seed. Scalar weights fitted to a single matrix, rather than to the range
+  of its spectrum, could do better on that matrix; they still could not give the Neumann series.
+
+params:
+  depths:
+    help: The numbers of terms L. Up to two terms, scalar weights suffice.
+    default: [3, 10, 30, 60, 100, 150, 200, 300, 400, 500]
+    quick: [3, 30, 100, 200, 400]
+  n:
+    help: The number of context points.
+    default: 8
+  spacing:
+    help: Their mean distance, in lengthscales.
+    default: 0.8
+  noise:
+    help: The noise variance σ².
+    default: 0.1

@@ -1,0 +1,47 @@
+title: The dimension needed for n points
+module: tnp.dimension_scaling
+
+statement: >
+  To give the GP posterior mean on contexts of n points, (a) a CNP or an ANP needs an infinite
+  dimension d, while (b) a TNP needs d = O(n).
+formula: d_{\mathrm{CNP}} = d_{\mathrm{ANP}} = \infty, \quad d_{\mathrm{TNP}} = O(n)
+conditions: >
+  Scalar inputs and labels, the RBF kernel with noise, and continuous encoders. Decoders are arbitrary,
+  as in the paper. The TNP's points carry a one-hot index, as in its proof.
+correction: >
+  For a given n, d = 2n suffices for a CNP, and so for an ANP. No fixed d serves every n (Theorems 6
+  and 12), and in that sense d is unbounded.
+corrected_formula: d_{\mathrm{ANP}} \le d_{\mathrm{CNP}} \le 2n, \quad d_{\mathrm{TNP}} \le n + 4
+method: >
+  The CNP encodes the powers of z = x + iy, and its decoder recovers the context by Newton's
+  identities. The ANP is that CNP with equal scores, and the TNP is that of `proposition35`. All three
+  are compared with a direct solve. The control gives the CNP two regular polygons with one vertex too
+  many, which must collide. Models with equal numbers of parameters are then trained on the same tasks
+  at each n and d, and scored on others.
+limits: >
+  The CNP's decoder does the GP's whole work, and loses digits as n grows: it shows what can be
+  represented, not what can be learnt. A trained error is an upper bound on the best one.
+
+params:
+  n:
+    help: The context sizes.
+    default: [2, 5, 8]
+    quick: [2, 5]
+  dims:
+    help: The dimensions d of the trained models.
+    default: [1, 2, 4, 8, 16]
+    quick: [2, 16]
+  noise:
+    help: The noise variance σ².
+    default: 0.01
+  parameters:
+    help: The number of parameters of each trained model, at the largest d.
+    default: 5000
+  seeds:
+    help: Training runs for each architecture, n and d.
+    default: 3
+    quick: 1
+  steps:
+    help: Training steps, of 32 tasks each.
+    default: 1200
+    quick: 300
