@@ -21,6 +21,9 @@ COMMANDS = (
     "sweep",
     "check",
     "report",
+    "train",
+    "evaluate",
+    "advise",
 )
 """Each is a module here with a function `command`, and optionally Typer's `SETTINGS` for it."""
 

@@ -8,6 +8,7 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from npbench.models.layers import MLP, LayerNorm, Linear, Map, Module, identity
+from npbench.models.products import matmul
 
 FeedForward = Literal["none", "linear", "mlp"]
 Scores = Literal["positions", "representations"]
@@ -44,19 +45,28 @@ class Attention(Module):
     def __call__(
         self, queries: Array, keys: Array, values: Array, mask: Array | None = None
     ) -> Float[Array, "... m dim"]:
-        mixed = self.weights(queries, keys, mask) @ self._split_heads(self.value(values))
+        odds = self._odds(queries, keys, mask)
+        # Normalised after the product, which spares the gradient a pass over the whole matrix.
+        mixed = matmul(odds, self._split_heads(self.value(values))) * _normaliser(odds, mask)
         return self.output(jax.lax.collapse(jnp.swapaxes(mixed, -2, -3), -2))
 
     def weights(
         self, queries: Array, keys: Array, mask: Array | None = None
     ) -> Float[Array, "... heads m n"]:
         """Each row sums to one over the unmasked keys, and is zero if there are none."""
+        odds = self._odds(queries, keys, mask)
+        return odds * _normaliser(odds, mask)
+
+    def _odds(self, queries: Array, keys: Array, mask: Array | None) -> Array:
+        """exp(score), scaled so that the largest of each row is one."""
         q, k = self._split_heads(self.query(queries)), self._split_heads(self.key(keys))
-        scores = (q / self.temperature) @ k.mT
-        if mask is None:
-            return jax.nn.softmax(scores)
-        keep = mask[..., None, None, :]
-        return jnp.where(keep, jax.nn.softmax(jnp.where(keep, scores, _lowest(scores))), 0)
+        scores = matmul(q / self.temperature, k.mT)
+        if mask is not None:
+            # Not −∞, which makes the softmax of an empty context NaN, and its gradient too.
+            lowest = jnp.asarray(jnp.finfo(scores.dtype).min / 2)
+            scores += jnp.where(mask[..., None, None, :], 0, lowest)
+        largest = jax.lax.stop_gradient(scores).max(axis=-1, keepdims=True, initial=-jnp.inf)
+        return jnp.exp(scores - largest)
 
     def _split_heads(self, x: Array) -> Float[Array, "... heads n size"]:
         return jnp.swapaxes(x.reshape(*x.shape[:-1], self.heads, x.shape[-1] // self.heads), -2, -3)
@@ -109,6 +119,10 @@ class AttentionLayer(Module):
         return tokens + self.feed_forward(self.feed_forward_norm(tokens))
 
 
-def _lowest(scores: Array) -> Array:
-    # Not −∞, which makes the softmax of an empty context NaN, and its gradient too.
-    return jnp.asarray(jnp.finfo(scores.dtype).min)
+def _normaliser(odds: Array, mask: Array | None) -> Array:
+    """One over each row's sum, and zero where there is no context, to hide the padding."""
+    total = odds.sum(axis=-1, keepdims=True)
+    if not odds.shape[-1]:
+        return total
+    present = 1 if mask is None else mask.any(axis=-1).astype(odds.dtype)[..., None, None, None]
+    return present / total

@@ -10,6 +10,7 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from npbench.models.layers import ACTIVATIONS, Module, parameter, uniform
+from npbench.models.products import matmul
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Grid:
 class ResidualCNN(Module):
     """r ← r + σ(φ_ℓ ∗ r + b_ℓ) for each layer ℓ (Equation 13).
 
-    `kernel` is (layers, support**dim_x, channels in, channels out) and `bias` is (layers, channels).
+    `kernel` is (layers, support**dim_x, channels in, channels out); `bias` is (layers, channels).
     In one dimension (φ ∗ r)ᵢ = Σⱼ r_{i−j} @ kernel[ℓ, j + support // 2].
     """
 
@@ -74,7 +75,7 @@ class ResidualCNN(Module):
     def __call__(self, r: Float[Array, "... nodes channels"], grid: Grid) -> Array:
         def layer(r: Array, weights: tuple[Array, Array]) -> tuple[Array, None]:
             kernel, bias = weights
-            convolved = self._patches(r, grid) @ jax.lax.collapse(kernel, 0, 2)
+            convolved = matmul(self._patches(r, grid), jax.lax.collapse(kernel, 0, 2))
             return r + self.activation(convolved + jnp.broadcast_to(bias, r.shape)), None
 
         return jax.lax.scan(layer, r, (self.kernel[...], self.bias[...]))[0]

@@ -41,7 +41,7 @@ class LinearDecoder(Module):
 class LatentNP(NeuralProcess):
     """p(y_T|X_T, C) = ∫ head(decoder(z, x_t)) q(z|C) dz, with `latent_dim` entries in z.
 
-    q(z|C) is `latent_encoder` applied to the mean of the tokens of `base`, whose decoder is dropped.
+    q(z|C) is `latent_encoder` applied to the mean token of `base`, whose decoder is dropped.
     With `deterministic_path` the decoder also reads the summary r_C(x_t) of `base`; without it,
     z is the only route from the context, and a latent ANP is a latent CNP.
     """

@@ -1,4 +1,4 @@
-"""Linear maps, MLPs and stacks of layers. Parameters take the precision active at their creation."""
+"""Linear maps, MLPs and stacks of layers. Parameters take the precision active when made."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,6 +10,8 @@ import numpy as np
 from flax import nnx
 from jax.typing import ArrayLike
 from jaxtyping import Array
+
+from npbench.models.products import matmul
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -30,7 +32,7 @@ class Module(nnx.Module):
     """A module whose parts can be replaced by plain functions, and those by modules again."""
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # Flax would keep the old part's status, and hand a function to `jit` as if it were an array.
+        # Flax would keep the old part's status, and hand a function to `jit` as an array.
         if isinstance(value, nnx.Module | nnx.Variable):
             value = nnx.data(value)
         elif callable(value):
@@ -79,7 +81,7 @@ class Linear(Module):
     def __call__(self, *inputs: Array) -> Array:
         boundaries = np.cumsum([x.shape[-1] for x in inputs])[:-1]
         blocks = jnp.split(self.kernel[...], boundaries)
-        first, *others = (x @ block for x, block in zip(inputs, blocks, strict=True))
+        first, *others = (matmul(x, block) for x, block in zip(inputs, blocks, strict=True))
         total = sum(others, first)
         return total if self.bias is None else total + _like(self.bias[...], total)
 
@@ -112,7 +114,7 @@ class MLP(Module):
 
 
 class Parallel(Module):
-    """Maps side by side, their outputs joined. With `split` each reads its own share of the input."""
+    """Maps side by side, their outputs joined. With `split` each reads a share of the input."""
 
     def __init__(self, parts: Sequence[MLP], split: bool = False) -> None:
         self.parts, self.split = nnx.List(parts), split

@@ -12,6 +12,8 @@ from npbench.models.base import NeuralProcess, clear_padding
 from npbench.models.distributions import GaussianHead, Normal
 from npbench.models.layers import MLP, LayerNorm, Map, identity, stack, unstack
 
+_UNROLLED_LAYERS = 6
+
 
 class TNP(NeuralProcess):
     """Self-attention among the context, cross-attention from the targets, then a decoder.
@@ -19,7 +21,7 @@ class TNP(NeuralProcess):
     The defaults give the paper's idealised network, whose layers are H + softmax(QKᵀ/τ) H W.
 
     - `scores`: queries and keys come from `positions(x)` (Assumption 1) or from the tokens.
-    - `cross_attend`: the targets attend `once`, after the last layer, with queries `positions(x_t)`;
+    - `cross_attend`: the targets attend `once`, after the last layer, by queries `positions(x_t)`;
       or in `every-layer`, as tokens `encoder(x_t, 0)` that nothing attends to (TNP-D).
     - `dim` is the size of a token; `width` that of the hidden layers of the MLPs.
     - `layers` holds all the layers, each parameter stacked along a leading axis.
@@ -145,4 +147,6 @@ class TNP(NeuralProcess):
             tokens = layer(tokens, mask, positions, context)
             return tokens, tokens
 
-        return jax.lax.scan(step, tokens, self.layers)
+        # A loop copies every intermediate for the gradient; without one, depth is slow to compile.
+        shallow = len(jax.tree.leaves(self.layers)[0]) <= _UNROLLED_LAYERS
+        return jax.lax.scan(step, tokens, self.layers, unroll=shallow and context is not None)

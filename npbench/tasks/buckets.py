@@ -6,23 +6,23 @@ from npbench.tasks.gp import GPTasks, bounds
 
 _LEVELS = 48
 """The most sizes considered along each axis."""
+_ROUNDS = 6
+_UNFIT = 1e15
 
 
 def size_buckets(tasks: GPTasks, count: int) -> list[tuple[int, int]]:
-    """At most `count` pairs (context slots, target slots), the smallest first. The last fits all.
+    """At most `count` pairs (context slots, target slots), smallest first, that fit every batch.
 
-    Each pair added is the one that most lowers the expected number of slots.
+    Each pair in turn is replaced by the one that gives the fewest slots on average.
     """
     n, m, chance = _distribution(tasks)
     fits = (n[:, None] >= n[None]) & (m[:, None] >= m[None])
-    slots_if_added = np.where(fits, (n + m)[:, None], np.inf)
-    buckets = [(int(n.max()), int(m.max()))]
-    slots = np.full(len(n), sum(buckets[0]))
-    for _ in range(count - 1):
-        best = np.argmin(np.minimum(slots_if_added, slots[None]) @ chance)
-        buckets.append((int(n[best]), int(m[best])))
-        slots = np.minimum(slots_if_added[best], slots)
-    return sorted(set(buckets), key=lambda bucket: (sum(bucket), bucket))
+    slots = np.where(fits, (n + m)[:, None], _UNFIT)[:, chance > 0]
+    chosen = np.full(count, len(n) - 1)
+    for place in [*range(count)] * _ROUNDS:
+        others = np.delete(slots[chosen], place, axis=0).min(axis=0, initial=_UNFIT)
+        chosen[place] = np.argmin(np.minimum(slots, others[None]) @ chance[chance > 0])
+    return sorted({(int(n[i]), int(m[i])) for i in chosen}, key=lambda pair: (sum(pair), pair))
 
 
 def _distribution(tasks: GPTasks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -180,7 +180,7 @@ class Gibbs(Kernel):
 @register_dataclass
 @dataclass(frozen=True)
 class OnCircle(Kernel):
-    """`kernel` with each axis bent into a circle, so that a periodic grid has a circulant matrix."""
+    """`kernel` with each axis bent into a circle, so a periodic grid has a circulant matrix."""
 
     kernel: Kernel
     circumference: Any = 1.0

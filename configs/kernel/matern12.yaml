@@ -1,0 +1,3 @@
+name: matern12
+lengthscale: 0.25
+scale: 1.0

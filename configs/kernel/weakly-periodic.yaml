@@ -1,0 +1,4 @@
+name: weakly-periodic
+lengthscale: 0.5
+scale: 1.0
+period: 0.25

@@ -1,0 +1,106 @@
+"""`npbench train`."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from npbench.errors import InputError
+
+SETTINGS = {"context_settings": {"ignore_unknown_options": True}, "add_help_option": False}
+
+
+def command(
+    context: typer.Context,
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="MODEL [KEY=VALUE]...", show_default=False)
+    ] = None,
+    tasks: Annotated[
+        str | None, typer.Option(metavar="PRESET", help="The tasks; tnp2022 by default.")
+    ] = None,
+    steps: Annotated[str | None, typer.Option(metavar="N", help="The number of steps.")] = None,
+    seed: Annotated[str | None, typer.Option(metavar="N", help="The seed; 0 by default.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(help="The folder; by default one in results/runs, named after the settings."),
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Start afresh, replacing what npbench wrote there.")
+    ] = False,
+    config: Annotated[
+        Path | None, typer.Option(help="Start from a training run's config.yaml, to repeat it.")
+    ] = None,
+    show_help: Annotated[
+        bool, typer.Option("--help", help="Show this message, and MODEL's keys.")
+    ] = False,
+) -> None:
+    """Train a model on GP tasks. After an interruption, the same command resumes."""
+    from npbench.config import training
+    from npbench.config.overrides import read_settings
+
+    words, given = parse(arguments, tasks=tasks, steps=steps, seed=seed)
+    if show_help:
+        _print_help(context, words, given)
+        return
+    if not words:
+        raise InputError(f"name a model: {', '.join(training.choices('model'))}")
+    stored = read_settings(config) if config else {}
+    resolved = training.make_config(words[0], stored | training.without_aliases(given))
+
+    from npbench.reporting import terminal
+    from npbench.runs.train import train_into
+
+    try:
+        with terminal.showing_progress():
+            run, folder = train_into(resolved, output, force)
+    except KeyboardInterrupt:
+        again = "the same command without --force" if force else "the same command"
+        print(f"Interrupted; {again} resumes.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    scores = run.result.tables[0]
+    print_scores(scores.rows[["score", "value", "standard_error"]].to_numpy(), scores.about)
+    print(f"Files: {folder}")
+
+
+def parse(
+    arguments: Sequence[str] | None, **options: str | None
+) -> tuple[list[str], dict[str, Any]]:
+    """At most one bare word, and the settings given as options or as overrides."""
+    from npbench.config.overrides import split_arguments
+    from npbench.config.training import parse_settings
+
+    typed = [f"{key}={text}" for key, text in options.items() if text is not None]
+    words, texts = split_arguments([*typed, *(arguments or [])])
+    if words[1:]:
+        raise InputError(f"unexpected argument '{words[1]}'; write a setting as key=value")
+    for key in texts.keys() & {"output", "force", "config"}:
+        raise InputError(f"{key} is not a config key; `npbench train` takes it as --{key}")
+    return words, parse_settings(texts)
+
+
+def print_scores(rows: Any, caption: str) -> None:
+    """Rows of a name, a value and its standard error."""
+    from npbench.reporting import terminal
+    from npbench.training.scores import MEANINGS
+
+    cells = [(name, f"{value: .4f} ± {error:.4f}", MEANINGS[name]) for name, value, error in rows]
+    terminal.console().print(terminal.table(["score", "value", "meaning"], cells, wrap=["meaning"]))
+    print(f"\n{caption}")
+
+
+def _print_help(context: typer.Context, words: list[str], given: Mapping[str, Any]) -> None:
+    import json
+
+    from npbench.config import training
+
+    print(context.get_help(), end="\n\n")
+    for group, heading in zip(training.GROUPS, ("Models", "Presets", "Kernels"), strict=True):
+        print(f"{heading}: {', '.join(training.choices(group))}")
+    if words:
+        print(f"\nThe keys of {words[0]}, and their values:")
+        for key, value in training.make_config(words[0], given).items():
+            if key not in ("experiment", "model"):
+                text = json.dumps(value, separators=(",", ":")).strip('"')
+                print(f"  {key}={text}")
