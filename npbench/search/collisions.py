@@ -15,6 +15,7 @@ from jaxtyping import PRNGKeyArray
 from npbench.errors import InputError
 from npbench.search.solver import Measured, Problem, measure, solve
 from npbench.search.space import Space
+from npbench.training.examples import generator
 
 TOLERANCE = 1e-10
 """How closely the summaries of a collision agree, entry by entry."""
@@ -98,8 +99,7 @@ def find_collision(
 
     # More samples than unknowns, so that projecting a long summary on their span loses nothing.
     shape = (max(starts, 32, 2 * len(free)), 2, len(free))
-    rng = np.random.default_rng(np.asarray(jax.random.key_data(key)))
-    angles = np.arcsin(rng.uniform(-0.95, 0.95, shape))
+    angles = np.arcsin(generator(key).uniform(-0.95, 0.95, shape))
     with jax.enable_x64(True), jax.default_matmul_precision("highest"):
         samples = np.concatenate(np.asarray(measure(problem, angles).summaries))
         if not np.isfinite(samples).all():

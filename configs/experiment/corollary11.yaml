@@ -1,0 +1,35 @@
+title: ANPs strictly contain CNPs
+module: anp.strict_separation
+
+statement: At every dimension d, each CNP is an ANP, and some ANP is not a CNP.
+formula: \mathcal{F}_{\mathrm{CNP}}^{(d)} \subsetneq \mathcal{F}_{\mathrm{ANP}}^{(d)}
+conditions: Continuous encoders, and contexts that may be large compared with d.
+method: >
+  Random and trained CNPs are loaded into ANPs with equal scores, and must predict as before. The
+  search then finds contexts that each CNP confuses and the RBF smoother does not, while an ANP with
+  d = 1 gives the smoother exactly. Both architectures are trained on the smoother, with the same
+  tasks, the same head and matched parameter counts. The control trains a CNP on the plain mean of
+  the labels, which needs no reweighting and which it must learn.
+limits: >
+  Each pair defeats one encoder, and all of them rest on the proof. A CNP approximates a smooth
+  smoother ever better as d grows; the separation concerns exact representation.
+
+params:
+  n:
+    help: The context size.
+    default: 8
+  dims:
+    help: The summary's dimensions d.
+    default: [1, 2, 4, 8]
+    quick: [1, 4]
+  lengthscale:
+    help: The smoother's RBF lengthscale, for inputs in [−1, 1].
+    default: 0.2
+  seeds:
+    help: How many models to train for each setting.
+    default: 3
+    quick: 1
+  steps:
+    help: The Adam steps of each training run, on batches of 32 contexts.
+    default: 2000
+    quick: 500

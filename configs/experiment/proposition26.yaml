@@ -1,0 +1,27 @@
+title: Least squares needs about k²/2 dimensions
+module: cnp.least_squares
+
+statement: >
+  A CNP of dimension k(k + 3)/2 represents least squares with k features, and exact representation
+  needs a dimension that grows like k².
+formula: d = \frac{k(k+3)}{2} \text{ suffices}, \quad d = \Omega(k^2) \text{ is necessary}
+conditions: >
+  The Gram matrix is invertible. Necessity is for generic features, whose pairwise products and the
+  constant are linearly independent.
+method: >
+  For each k, the constructed CNP is compared with np.linalg.lstsq, and the rank of its encodings
+  with k(k + 3)/2. The generic features are cosines of unrelated frequencies. The control is
+  monomials, whose statistics have rank 3k − 2, and for which a CNP of that size must be exact.
+limits: >
+  The rank shows that none of these statistics is redundant. That no other encoder needs fewer rests
+  on the argument in the errata.
+
+params:
+  k:
+    help: The numbers of features.
+    default: [3, 4, 6, 8, 10, 13, 16]
+    quick: [5, 10]
+  instances:
+    help: How many random contexts, of 8k points each.
+    default: 200
+    quick: 32

@@ -1,0 +1,36 @@
+title: ANPs are the reweighted statistics
+module: anp.reweighted_statistics
+
+statement: >
+  A map is an ANP exactly when it is a function of the target and of one weighted mean over the
+  context, in which a point's weight depends only on that point and the target.
+formula: F(C, x_t) = G\left(\frac{\sum_i e^{s(x_t, x_i, y_i)} v(x_i, y_i)}{\sum_i e^{s(x_t, x_i, y_i)}}, x_t\right)
+conditions: >
+  A continuous score s on a compact domain. "If" is exact when s has finite rank, and holds to any
+  precision otherwise, as in Theorem 9.
+method: >
+  If: statistics with a score of rank two and of full rank are built as ANPs and compared with
+  NumPy, and ANPs are trained on the first. Only if: the values and scores of a random or trained
+  ANP are read from contexts of one and two points, and must predict its answers on n points. The
+  control adds a layer of self-attention, after which they must not.
+limits: Two scores and a few networks are examples. Every other one rests on the proof.
+
+params:
+  n:
+    help: The context size.
+    default: 8
+  key_sizes:
+    help: The sizes of the queries and keys for the score of full rank.
+    default: [1, 2, 4, 8, 16, 32]
+    quick: [1, 4, 16]
+  precision:
+    help: The error that the construction with the largest keys must reach, for labels in [−1, 1].
+    default: 0.02
+  seeds:
+    help: How many models to train for each setting.
+    default: 3
+    quick: 1
+  steps:
+    help: The Adam steps of each training run, on batches of 32 contexts.
+    default: 3000
+    quick: 600

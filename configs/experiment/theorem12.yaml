@@ -1,0 +1,36 @@
+title: No ANP gives the GP mean
+module: anp.coupling
+
+statement: >
+  For a generic kernel, no ANP gives the GP posterior mean: the GP's weight on a point depends on
+  the other points, while attention scores each point on its own.
+formula: \mu(x_t \mid C) = k(x_t, X_C)\, \mathbf{K}^{-1} y_C \notin \mathcal{F}_{\mathrm{ANP}}^{(d)}
+conditions: The dimension d is fixed and the context size is not bounded. Here an RBF kernel, without noise.
+method: >
+  For random and trained ANPs, the search finds two contexts of d + 2 points with one summary at
+  x_t = 0 and different GP means there. Separately, the weight ratios from the three pairs of any
+  three points multiply to one under attention, and not under the GP. The controls are a GP whose
+  noise drowns the coupling, and an ANP with d = 4, which must be exact on two points.
+limits: >
+  Each pair defeats one ANP. The ratios defeat every ANP whose decoder returns the weighted mean of
+  the labels, up to a factor. They do not bind other decoders, as the second control shows.
+
+params:
+  dim:
+    help: The summary's dimension d. Contexts have d + 2 points.
+    default: 2
+  lengthscale:
+    help: The searched GP's RBF lengthscale, in units of the spacing of the inputs.
+    default: 0.7
+  instances:
+    help: How many triples of inputs give pair ratios.
+    default: 100
+    quick: 20
+  seeds:
+    help: How many models to train for each setting.
+    default: 3
+    quick: 1
+  steps:
+    help: The Adam steps of each training run, on batches of 32 contexts.
+    default: 4000
+    quick: 600

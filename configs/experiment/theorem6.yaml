@@ -1,0 +1,36 @@
+title: No CNP gives the GP mean when n > d
+module: cnp.label_collisions
+
+statement: >
+  For a generic kernel, no CNP of dimension d gives the GP posterior mean exactly on all contexts
+  of more than d points.
+formula: n > d \implies \sup_{C, x_t} \left| \mu(x_t \mid C) - g(\bar h_C, x_t) \right| > 0
+conditions: A continuous encoder, and a strictly positive definite kernel; here RBF, without noise.
+method: >
+  On n evenly spaced inputs, the search finds two label vectors in [−1, 1]ⁿ with one summary, for
+  random and for trained encoders. Half the gap between their GP means is an error that every
+  decoder makes on one of them, and the model's own error is checked against it. The control is a
+  ReLU encoder with d = n that keeps the labels: the search must find nothing.
+limits: >
+  Each pair defeats one encoder. For all continuous encoders, the Borsuk–Ulam theorem supplies
+  labels y and −y that collide.
+
+params:
+  n:
+    help: The context size.
+    default: 8
+  dims:
+    help: The summary's dimensions d. Those that are not below n are left out.
+    default: [1, 2, 3, 4, 5, 6, 7]
+    quick: [1, 4, 7]
+  lengthscale:
+    help: The GP's RBF lengthscale, in units of the spacing of the inputs.
+    default: 0.7
+  seeds:
+    help: How many models to train for each setting.
+    default: 3
+    quick: 1
+  steps:
+    help: The Adam steps of each training run, on batches of 32 contexts.
+    default: 3000
+    quick: 500

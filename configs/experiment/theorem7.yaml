@@ -1,0 +1,44 @@
+title: The error floor 1 − d/n of a CNP
+module: cnp.dimension_sweep
+
+statement: >
+  On n fixed inputs with labels drawn from the GP, a CNP of dimension d misses at least the share
+  1 − d/n of the GP mean's variance, and the PCA encoder misses no more. The paper adds that its
+  isotropy condition holds for i.i.d. inputs under a stationary kernel.
+formula: \inf_{\mathrm{CNP}} \frac{\mathbb{E} \int |\mu - \hat\mu|^2 \, d\nu}{\mathbb{E} \int |\mu|^2 \, d\nu} \ge 1 - \frac{d}{n}
+conditions: >
+  d < n, y ~ N(0, K), and the whitened kernel vectors of the targets have an isotropic second moment.
+correction: >
+  The floor holds, and is attained, for encoders that are linear in y. A continuous nonlinear
+  encoder with d = 1 can fall far below it. I.i.d. inputs are in general not isotropic, and the
+  linear encoders' floor is then the tail of the second moment's eigenvalues.
+corrected_formula: \min_{h \text{ linear in } y} \frac{\mathbb{E} \int |\mu - \hat\mu|^2 \, d\nu}{\mathbb{E} \int |\mu|^2 \, d\nu} = \frac{\sum_{i > d} \lambda_i}{\sum_i \lambda_i}
+method: >
+  Two settings on [0, 1]: inputs ten lengthscales apart with like targets around each, which is
+  isotropic, and uniform i.i.d. inputs. In each, the PCA encoder, CNPs with trained linear encoders
+  and ordinary trained CNPs are scored on the same held-out labels. The staircase CNP rounds each
+  label and stores it as one digit of a single number. The control is d = n, where nothing is lost.
+limits: >
+  The staircase is a witness, not a design: it is steep, and needs float64. Training does not find
+  it. Ordinary CNPs have no proven floor, so they are drawn and not checked.
+
+params:
+  n:
+    help: The context sizes. The figure shows the first four.
+    default: [8, 16]
+    quick: [8]
+  dims:
+    help: The summary's dimensions d. Those above n are left out; 1 and n are always included.
+    default: [1, 2, 4, 6, 8, 12]
+    quick: [2, 4]
+  lengthscale:
+    help: The RBF lengthscale of the i.i.d. setting.
+    default: 0.1
+  seeds:
+    help: How many models to train for each setting.
+    default: 3
+    quick: 1
+  steps:
+    help: The Adam steps of each training run, on batches of 32 contexts.
+    default: 1500
+    quick: 400
