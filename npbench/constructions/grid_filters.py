@@ -1,5 +1,7 @@
 """ConvCNPs whose CNN applies given filters to labels that lie on the nodes of a 1-D grid."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -59,3 +61,9 @@ def node_jacobian(model: ConvCNP, labels: Array | None = None) -> Float[Array, "
     x = model.grid.nodes()
     at = jnp.zeros(len(x)) if labels is None else labels
     return jax.jacfwd(lambda y: model(x, y[:, None], x).mean[:, 0])(at)
+
+
+@partial(jax.jit, static_argnames="n")
+def ring_jacobian(filters: Float[ArrayLike, "layers taps c c"], n: int) -> Float[Array, "n n"]:
+    """The matrix that the linear `grid_network` with these filters applies on `ring(n)`."""
+    return node_jacobian(grid_network(ring(n), filters))

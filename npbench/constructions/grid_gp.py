@@ -51,11 +51,10 @@ def gram_from_taps(taps: Floats, grid: Grid) -> Floats:
     return taps[(index[:, None] - index + len(taps) // 2) % len(taps)]
 
 
-def richardson_filters(taps: Floats, steps: ArrayLike) -> Float[Array, "layers taps 2 2"]:
+def richardson_filters(taps: Floats | Array, steps: ArrayLike) -> Float[Array, "layers taps 2 2"]:
     """One layer on the channels (r, z) for each step size. A step of zero is an idle layer."""
-    unit = np.zeros((1, len(taps), 2, 2))
-    unit[0, :, 0, 0], unit[0, len(taps) // 2, 0, 1] = -taps, 1
-    return jnp.reshape(steps, (-1, 1, 1, 1)) * unit
+    unit = jnp.zeros((len(taps), 2, 2)).at[:, 0, 0].set(-taps).at[len(taps) // 2, 0, 1].set(1)
+    return jnp.reshape(steps, (-1, 1, 1, 1)) * unit[None]
 
 
 def _gated(grid: Grid, filters: Floats) -> ConvCNP:

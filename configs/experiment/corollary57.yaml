@@ -1,0 +1,34 @@
+title: The √κ rate on a grid
+module: convcnp.square_root_rate
+
+statement: >
+  If the spectrum K̂ of a stationary kernel has condition number κ, a ConvCNP with filters of support
+  p needs a depth of order √κ log(1/ε)/p to apply K⁻¹ to within ε.
+formula: L \ge \Omega\left( \frac{\sqrt{\kappa} \log(1/\varepsilon)}{p} \right)
+conditions: >
+  A periodic grid that is large beside the network's reach. The error is relative to ‖K⁻¹‖, which
+  keeps a factor log κ out of the exponent.
+correction: >
+  The rate holds, and is attained, for K̂ = a − b cos ω. In general the depth is set by how smooth
+  1/K̂ is, not by κ. The exponential kernel has a tridiagonal inverse, so one layer of three taps is
+  exact at any κ.
+corrected_formula: \hat{K} = a - b \cos \omega \quad \Rightarrow \quad L \lfloor p/2 \rfloor \ge \frac{\ln \left( (\kappa - 1) / 2 \kappa \varepsilon \right)}{\ln(1/\rho)}
+method: >
+  For three kernels, bisection over Remez's algorithm finds the least reach that attains ε, and a
+  line through its logarithm gives the exponent of κ. A one-channel ConvCNP of that depth is built
+  and measured. The control takes one layer away, after which no filters attain ε.
+limits: >
+  The exponents are fitted over the given κ. The exponential kernel's is also proved; that of the
+  RBF kernel, whose lengthscale stays at two cells while its noise falls, is numerical evidence.
+
+params:
+  kappa:
+    help: The condition numbers, which should span at least a factor of 10.
+    default: [10, 30, 100, 300, 1000, 3000]
+    quick: [10, 30, 100, 300]
+  epsilon:
+    help: The error ε, relative to ‖K⁻¹‖.
+    default: 1e-3
+  support:
+    help: The taps p of each filter, an odd number.
+    default: 3

@@ -1,0 +1,35 @@
+title: The channels determine the context
+module: convcnp.injectivity
+
+statement: >
+  If the filter's Fourier transform is nowhere zero and the encoder is injective, two contexts with
+  the same density and signal channels are the same up to order.
+formula: (\rho_C, s_C) = (\rho_{C'}, s_{C'}) \quad \Rightarrow \quad C = C'
+conditions: Distinct locations. The channels are whole functions, known exactly.
+method: >
+  A context is fitted by least squares to the two channels of a hidden one, from several starts,
+  and the match furthest from the truth is kept. The least singular value of the Jacobian gives the
+  conditioning. The control is a band-limited filter with only three frequencies. A filter with a
+  whole band of them stands beside it and is still injective, because the transform of a finite
+  context is analytic.
+limits: >
+  A search that finds no second context does not prove that there is none, and it looks only among
+  contexts of the same size. Matches too ill-conditioned for float64 are left out and counted.
+  Injective does not mean stable, and a grid keeps only finitely many values of each channel.
+
+params:
+  n:
+    help: The number of context points.
+    default: 4
+  separations:
+    help: The least distance between neighbouring points, in lengthscales of the filter.
+    default: [0.25, 0.5, 1, 2]
+    quick: [0.5, 1, 2]
+  instances:
+    help: The number of contexts at each separation.
+    default: 8
+    quick: 3
+  starts:
+    help: Starts of the search for each context.
+    default: 6
+    quick: 3

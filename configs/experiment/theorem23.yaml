@@ -1,0 +1,36 @@
+title: ConvCNPs and ANPs are incomparable
+module: convcnp.incomparability
+
+statement: >
+  Neither class contains the other. ANPs represent non-stationary kernel smoothers, which no
+  ConvCNP does, and deep ConvCNPs approximate the GP mean on a grid, which no ANP does.
+formula: \mathcal{F}_{\text{ANP}} \not\subseteq \mathcal{F}_{\text{ConvCNP}}, \quad \mathcal{F}_{\text{ConvCNP}} \not\subseteq \mathcal{F}_{\text{ANP}}
+conditions: >
+  The ConvCNP's readout ignores x_t. The proof's σ is generic; σ = exp(x) is not constant, but its
+  smoother is equivariant. For the GP mean, the ANP's d is fixed and the context may be larger.
+method: >
+  A constructed ANP computes the smoother with weights exp(x_t·x), which changes under shifts. A
+  constructed ConvCNP computes a kernel sum, which changes when the context is repeated, as no
+  ANP's mean does. Both architectures are trained on both targets, with matched parameter counts,
+  beside the floor that each symmetry sets. A search finds labels on a grid that a random ANP
+  confuses, and a ConvCNP gives the GP mean of both.
+limits: >
+  The two floors follow from symmetry and bind every model of their class. The collision binds the
+  one ANP that was searched. The trained errors show only what these small networks learnt.
+
+params:
+  n:
+    help: The number of distinct context points in the trained tasks.
+    default: 4
+  dim:
+    help: The dimension d of the ANP that is searched, on a grid of d + 2 nodes.
+    default: 4
+    quick: 2
+  seeds:
+    help: The number of networks of each kind.
+    default: 3
+    quick: 1
+  steps:
+    help: Training steps.
+    default: 3000
+    quick: 500
