@@ -38,13 +38,15 @@ class HierarchyParams(Parameters):
 class Edge(NamedTuple):
     """`source` ⊊ `target`, or for ⊄ neither inside the other.
 
-    `scope` names the class within which strictness is shown, if it is not shown in general.
+    `label` describes the evidence, with `{value}` for its size. `scope` names the class within
+    which strictness is shown, if it is not shown in general.
     """
 
     source: str
     target: str
     relation: str
-    evidence: str
+    label: str
+    value: float
     checks: Sequence[Check]
     scope: str = ""
 
@@ -71,7 +73,9 @@ class Hierarchy(NamedTuple):
             for e in self.edges
             for check in e.checks
         ]
-        return named + self.controls
+        # Without this, an edge that broke would hide behind the one that is known to fail.
+        unsupported = sum(edge.status in ("fails", "inconclusive") for edge in self.edges)
+        return [*named, corrected("edges without support", unsupported, "==", 0), *self.controls]
 
 
 def title(node: str) -> str:
@@ -91,17 +95,20 @@ def measure_hierarchy(params: HierarchyParams, key: PRNGKeyArray) -> Hierarchy:
 
     def strict(lower: str, upper: str) -> Edge:
         pair = found[f"{upper}/{lower}"]
-        return Edge(lower, upper, "⊊", _forced(pair), [_embeds(gaps[lower]), *_separates(pair)])
+        checks = [_embeds(gaps[lower]), *_separates(pair)]
+        return Edge(lower, upper, "⊊", _label(pair, "\n"), pair.forced_error, checks)
 
     def deeper(branch: str, layers: int, scope: str) -> Edge:
         rows = depths.loc[depths["branch"] == branch].set_index("layers")
         lower, ratio = f"{branch}{layers}", rows["constructed"][layers + 1] / rows["floor"][layers]
         gain = printed(f"deeper error / floor, {scope}", ratio, "<=", 1 - APART)
-        evidence, checks = f"{scope}\nerror × {ratio:.2f}", [_embeds(gaps[lower]), gain]
-        return Edge(lower, f"{branch}{layers + 1}", "⊊", evidence, checks, scope)
+        label, checks = scope + "\nerror × {value}", [_embeds(gaps[lower]), gain]
+        return Edge(lower, f"{branch}{layers + 1}", "⊊", label, ratio, checks, scope)
 
     both = found["anp/convcnp"], found["convcnp/anp"]
     apart = [check for pair in both for check in _separates(pair)]
+    label = "tilted smoother, kernel sum\nerror ≥ {value} each way"
+    least = worst([pair.forced_error for pair in both], min)
     edges = [
         strict("cnp", "anp"),
         strict("anp", "tnp1"),
@@ -109,7 +116,7 @@ def measure_hierarchy(params: HierarchyParams, key: PRNGKeyArray) -> Hierarchy:
         _into_convolutions(gaps, found),
         strict("convcnp0", "convcnp1"),
         *(deeper("convcnp", layers, "fixed support") for layers in range(1, params.depth)),
-        Edge("anp", "convcnp0", "⊄", "\n".join(_forced(pair, ": ") for pair in both), apart),
+        Edge("anp", "convcnp0", "⊄", label, least, apart),
     ]
     return Hierarchy(edges, _controls(depths), _tables(gaps, found, depths))
 
@@ -125,8 +132,9 @@ def _into_convolutions(gaps: dict[str, float], found: dict[str, Separation]) -> 
         corrected("embedding's error, x ignored", gaps["cnp that ignores x"], "<=", EQUAL)
     )
     smoother = found["convcnp0/cnp"]
-    evidence = f"only if x is ignored\n{_forced(smoother, ': ')}"
-    return Edge("cnp", "convcnp0", "⊊", evidence, checks + _separates(smoother))
+    checks += [replace(check, form="corrected") for check in _separates(smoother)]
+    label = "only for a CNP that ignores x\n" + _label(smoother, ": ")
+    return Edge("cnp", "convcnp0", "⊊", label, smoother.forced_error, checks)
 
 
 def _embeds(gap: float) -> Check:
@@ -142,9 +150,8 @@ def _separates(pair: Separation) -> list[Check]:
     return [*(check.unless(missed, "no collision was found") for check in (blind, forced)), built]
 
 
-def _forced(pair: Separation, between: str = "\n") -> str:
-    bound = f"error ≥ {pair.forced_error:.2f}" if pair.residual <= EQUAL else "none found"
-    return pair.map + between + bound
+def _label(pair: Separation, between: str) -> str:
+    return pair.map + between + ("error ≥ {value}" if pair.residual <= EQUAL else "none found")
 
 
 def _controls(depths: pd.DataFrame) -> list[Check]:
@@ -174,7 +181,7 @@ def _tables(
         Table(
             "witness",
             "For upper/lower, two tasks on which a map of the upper architecture has different "
-            f"answers at x_target (RBF, ℓ = {LENGTHSCALE}). They are shifts, reflections or repeats "
+            f"answers at x_target (RBF, ℓ = {LENGTHSCALE}). They are shifts, mirrors or repeats "
             "of each other, or with a seed a collision of one random encoder.",
             witness.reset_index(drop=True),
             keys=["separation", "seed", "task", "point"],

@@ -1,0 +1,36 @@
+title: The hierarchy, edge by edge
+module: hierarchy.diagram
+
+statement: >
+  Two chains of strict inclusions rise from the CNP, one through the ANP to TNPs of growing depth and
+  one through ConvCNPs of growing depth. ANPs and ConvCNPs are incomparable.
+formula: \mathrm{TNP}^{(L)} \supsetneq \mathrm{ANP} \supsetneq \mathrm{CNP} \subsetneq \mathrm{ConvCNP}^{(0)} \subsetneq \mathrm{ConvCNP}^{(L)}
+conditions: Those of theorem24.
+correction: The arrow from the CNP to the pure ConvCNP holds only for CNPs that ignore x.
+corrected_formula: \mathrm{CNP}_{h(y)} \subsetneq \mathrm{ConvCNP}^{(0)}
+method: >
+  The embeddings, separating pairs and depth comparisons of theorem24, which include the relations
+  of corollary11 and theorem23. Each edge takes its line and its label from the outcome of its own
+  checks. The controls are those of theorem24.
+limits: >
+  The steps in depth are shown to be strict only within a restricted class, and are drawn as such.
+  An edge whose search finds no collision is drawn as inconclusive.
+
+params:
+  dim:
+    help: The size d of the summaries of the random models.
+    default: 4
+  n:
+    help: Points in a context, for the embeddings and the collision searches.
+    default: 6
+  depth:
+    help: The most layers L.
+    default: 3
+    quick: 2
+  kappa:
+    help: The condition number at which one more layer is compared with the floor.
+    default: 10
+  instances:
+    help: Random weights and contexts for each embedding.
+    default: 50
+    quick: 5

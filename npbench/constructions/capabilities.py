@@ -1,0 +1,67 @@
+"""For a target map of Table 1, the simplest architectures whose weights can be set to give it."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array
+
+from npbench.constructions.gp_mean import gp_mean_tnp, indexed
+from npbench.constructions.grid_gp import grid_gp_mean
+from npbench.constructions.iterations import optimal
+from npbench.constructions.moments import moment_cnp
+from npbench.constructions.one_hop import one_hop_convcnp, smoothed_residual_tnp
+from npbench.constructions.reweighting import rbf_smoother_anp, smoother_anp
+from npbench.constructions.stationary_smoother import stationary_smoother
+from npbench.models.layers import identity
+from npbench.theory.kernels import RBF
+from npbench.training.examples import Examples, relative_error
+from npbench.training.map_examples import GRID, MapParams
+
+EXAMPLES = 64
+EXACT = 1e-8
+"""The relative squared error below which a construction has represented its map."""
+
+
+def gp_depth(params: MapParams) -> int:
+    """Enough Chebyshev steps for ρ^L ≈ 1e-7 at the worst condition number, 1 + n/σ²."""
+    return math.ceil(8 * math.sqrt(1 + max(params.n, GRID.points / 2) / params.noise))
+
+
+def _gp_tnp(params: MapParams) -> Callable[..., Any]:
+    iteration = optimal(gp_depth(params), params.noise / (params.n + params.noise), 1.0)
+    model = gp_mean_tnp(iteration, params.n, 1, params.lengthscale, params.noise)
+
+    def with_indices(xc: Array, yc: Array, xt: Array) -> Any:
+        context, targets = indexed(xc, xt)
+        return model(context, yc, targets)
+
+    return with_indices
+
+
+CONSTRUCTIONS: dict[tuple[str, str], Callable[[MapParams], Any]] = {
+    ("cnp", "mean statistic"): lambda _: moment_cnp(lambda x, y: y, lambda xt, r: r + 0 * xt, 1),
+    ("anp", "stationary smoother"): lambda p: rbf_smoother_anp(p.lengthscale),
+    ("anp", "non-stationary smoother"): lambda _: smoother_anp(identity, identity),
+    ("pure-convcnp", "stationary smoother"): lambda p: stationary_smoother(RBF(p.lengthscale)),
+    ("convcnp", "one-hop sum"): lambda p: one_hop_convcnp(RBF(p.lengthscale), GRID),
+    ("convcnp", "GP mean on a grid"): lambda p: grid_gp_mean(
+        RBF(p.lengthscale), GRID, gp_depth(p), p.noise, gaps=True
+    ),
+    ("tnp", "smoothed residual"): lambda p: smoothed_residual_tnp(p.lengthscale),
+    ("tnp", "GP mean off a grid"): _gp_tnp,
+}
+
+
+def constructed_error(architecture: str, name: str, params: MapParams, held_out: Examples) -> float:
+    """The construction's relative squared error on the first of the held-out examples."""
+    examples, model = held_out.take(slice(EXAMPLES)), CONSTRUCTIONS[architecture, name](params)
+    means = jax.jit(partial(_mean, model))(examples.xc, examples.yc, examples.xt)
+    return relative_error(np.asarray(means), examples)
+
+
+def _mean(model: Any, *task: Array) -> Array:
+    return model(*task).mean

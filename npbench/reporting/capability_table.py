@@ -1,0 +1,85 @@
+"""The paper's Table 1 as a claim about each target map, and our table as LaTeX."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+MAPS = {
+    "mean statistic": ("Mean", "statistic"),
+    "stationary smoother": ("Stationary", "smoother"),
+    "non-stationary smoother": ("Non-stat.", "smoother"),
+    "one-hop sum": ("One-hop", "sum"),
+    "GP mean on a grid": ("GP mean", "on a grid"),
+    "GP mean off a grid": ("GP mean", "off a grid"),
+    "GP covariance": ("GP", "covariance"),
+}
+"""Each map, and the two lines of its heading."""
+
+
+class Entry(NamedTuple):
+    """The paper's row in our words, and our reading of it for each of `MAPS`."""
+
+    title: str
+    represents: str
+    claims: str
+
+
+ENTRIES = {
+    "cnp": Entry("CNP", "means over the context", "yes no no no no no no"),
+    "anp": Entry("ANP", "means reweighted by the query", "yes yes yes no no no no"),
+    "pure-convcnp": Entry("Pure ConvCNP", "stationary smoothers", "yes yes no no no no no"),
+    "convcnp": Entry("ConvCNP", "stationary kernel polynomials", "yes yes no yes yes open no"),
+    "tnp": Entry("TNP", "kernel polynomials; the GP mean", "yes yes yes yes yes yes no"),
+    "latent-cnp": Entry("Latent CNP", "as the CNP, with joint samples", "yes no no no no no no"),
+    "latent-anp": Entry("Latent ANP", "as the ANP, with joint samples", "yes yes yes no no no no"),
+    "latent-tnp": Entry("Latent TNP", r"the GP posterior, if $k \ge n$", "yes " * 7),
+}
+SYMBOLS = {"yes": r"$\bullet$", "no": r"$\circ$", "open": "?"}
+CAPTION = (
+    r"Relative squared error on held-out tasks: the median over {seeds} seed(s), with the range "
+    r"below. By our reading of Young's Table~1 the map is representable ($\bullet$), is not "
+    r"($\circ$), or is left open (?). $\dagger$: hand-set weights give the map. "
+    r"$\ddagger$: a symmetry bounds the error from below."
+)
+
+
+def paper_entry(architecture: str, name: str) -> str:
+    """`yes`, `no` or `open`."""
+    return dict(zip(MAPS, ENTRIES[architecture].claims.split(), strict=True))[name]
+
+
+def latex(trained: pd.DataFrame, exact: pd.DataFrame) -> str:
+    """A float that needs the packages booktabs and graphicx."""
+    spreads = trained.groupby(["architecture", "map"])["error"].agg(["median", "min", "max"])
+    notes = {"constructed": r"$^\dagger$", "floor": r"$^\ddagger$"}
+    marks = {(r["architecture"], r["map"]): notes[r["series"]] for r in exact.to_dict("records")}
+    first, second = zip(*MAPS.values(), strict=True)
+    lines = [_row("Architecture", "The paper's entry", *first), _row("", "", *second), r"\midrule"]
+    for model, entry in ENTRIES.items():
+        medians, ranges = [], []
+        for name in MAPS:
+            median, least, most = spreads.loc[model, name]
+            symbol, mark = SYMBOLS[paper_entry(model, name)], marks.get((model, name), "")
+            medians.append(f"{symbol} {median:.3f}{mark}")
+            ranges.append(rf"{{\scriptsize {least:.3f}--{most:.3f}}}")
+        lines += [_row(entry.title, entry.represents, *medians), _row("", "", *ranges)]
+    return "\n".join(
+        [
+            r"% Needs \usepackage{booktabs,graphicx}.",
+            r"\begin{table*}",
+            r"\centering",
+            rf"\caption{{{CAPTION.format(seeds=trained['seed'].nunique())}}}",
+            r"\resizebox{\textwidth}{!}{%",
+            rf"\begin{{tabular}}{{ll{'c' * len(MAPS)}}}",
+            r"\toprule",
+            *lines,
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table*}",
+            "",
+        ]
+    )
+
+
+def _row(*cells: str) -> str:
+    return " & ".join(cells) + r" \\"

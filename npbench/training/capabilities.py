@@ -1,0 +1,126 @@
+"""The eight architectures at one size, trained on any target map with one compilation each."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jax.tree_util import Partial, PyTreeDef
+from jaxtyping import Array, PRNGKeyArray
+
+from npbench.models import ANP, CNP, TNP, ConvCNP, LatentNP, PureConvCNP
+from npbench.models.distributions import Normal, diagonal_matrix
+from npbench.training.examples import TRAINING, Examples, evaluate, relative_error
+from npbench.training.loop import cast, fit
+from npbench.training.map_examples import GRID, TARGETS
+from npbench.training.shared import train_once
+
+DIM, LAYERS, BATCH, LEARNING_RATE = 12, 3, 16, 1e-2
+WIDTHS = {
+    "cnp": 51,
+    "anp": 29,
+    "pure-convcnp": 75,
+    "convcnp": 80,
+    "tnp": 20,
+    "latent-cnp": 39,
+    "latent-anp": 25,
+    "latent-tnp": 18,
+}
+"""Hidden widths that give every architecture about 7,000 parameters."""
+
+
+def build(name: str, rngs: nnx.Rngs) -> Any:
+    """Summaries and tokens have `DIM` entries. A latent has one for each target."""
+    common: dict[str, Any] = {"width": WIDTHS[name], "activation": "silu", "rngs": rngs}
+    tnp: dict[str, Any] = {"heads": 2, "scores": "positions", "feed_forward": "mlp"}
+    cnn: dict[str, Any] = {"grid": GRID, "follow_context": True, "channels": 16, "support": 7}
+    makers: dict[str, Callable[[], Any]] = {
+        "cnp": lambda: CNP(dim=DIM, **common),
+        "anp": lambda: ANP(dim=DIM, key_size=8, **common),
+        "pure-convcnp": lambda: PureConvCNP(dim=DIM, lengthscale=GRID.spacing * 2, **common),
+        "convcnp": lambda: ConvCNP(layers=LAYERS, **cnn, **common),
+        "tnp": lambda: TNP(dim=DIM, layers=LAYERS, **tnp, **common),
+    }
+    base = makers[name.removeprefix("latent-")]()
+    if name in makers:
+        return base
+    latent: dict[str, Any] = {"decoder": "linear", "deterministic_path": True, "latent_depth": 0}
+    return LatentNP(base, latent_dim=TARGETS, **latent, **common)
+
+
+class Layout(NamedTuple):
+    """How one vector unpacks into a model. Adam on one vector compiles far faster than on forty."""
+
+    structure: PyTreeDef
+    shapes: tuple[tuple[int, ...], ...]
+
+    def unpack(self, weights: Array) -> Any:
+        parts = jnp.split(weights, np.cumsum([np.prod(s, dtype=int) for s in self.shapes])[:-1])
+        return self.structure.unflatten(map(jnp.reshape, parts, self.shapes))
+
+
+jax.tree_util.register_static(Layout)
+
+
+class Learner:
+    """An architecture with the initial weights that `key` gives, cut to its first `layers`."""
+
+    def __init__(self, name: str, key: PRNGKeyArray, layers: int = LAYERS) -> None:
+        with jax.enable_x64(False):
+            model = build(name, nnx.Rngs(key))
+        leaves, structure = jax.tree.flatten_with_path(model)
+        self.key, self.layout = key, Layout(structure, tuple(leaf.shape for _, leaf in leaves))
+        self.weights = np.concatenate([np.ravel(leaf) for _, leaf in leaves])
+        self.live = np.concatenate([_live(path, leaf.shape, layers) for path, leaf in leaves])
+
+    @property
+    def parameters(self) -> int:
+        return int(self.live.sum())
+
+    def error(self, training: Examples, held_out: Examples, steps: int, stage: str) -> float:
+        """Train afresh, and return the relative squared error on the held-out examples."""
+        # Both kinds of answer are padded to [mean | covariance], so that the map is only data.
+        columns = slice(1) if training.answers.shape[-1] == 1 else slice(1, None)
+        answers, weights = np.zeros((TRAINING, TARGETS, 1 + TARGETS)), np.zeros(1 + TARGETS)
+        answers[..., columns] = training.answers
+        weights[columns] = TRAINING / BATCH / np.sum(training.answers**2)
+        with jax.enable_x64(False):
+            data = cast((training._replace(answers=answers), weights), np.float32)
+            loss = Partial(_loss, self.layout, self.live, *data)
+
+            def train(start: np.ndarray) -> np.ndarray:
+                return fit(start, loss, self.key, steps, LEARNING_RATE, stage=stage).model
+
+            recipe = "target map", self.parameters, steps, crc32(answers.tobytes())
+            fitted = train_once(recipe, self.key, self.weights, train)
+            found = evaluate(Partial(_outputs, self.layout, self.live), fitted, held_out)
+        return relative_error(found[..., columns], held_out)
+
+
+def _live(path: Any, shape: tuple[int, ...], layers: int) -> np.ndarray:
+    """A residual layer whose weights are all zero does nothing."""
+    live = np.ones(shape, np.float32)
+    if jax.tree_util.keystr(path, simple=True, separator=".").startswith(("layers.", "cnn.")):
+        live[layers:] = 0
+    return live.ravel()
+
+
+def _outputs(layout: Layout, live: Array, weights: Array, examples: Examples) -> Array:
+    predictive = layout.unpack(weights * live)(examples.xc, examples.yc, examples.xt)
+    factorised = isinstance(predictive, Normal)
+    covariance = (
+        diagonal_matrix(predictive.std[..., 0] ** 2) if factorised else predictive.covariance
+    )
+    return jnp.concatenate([predictive.mean, covariance], axis=-1)
+
+
+def _loss(
+    layout: Layout, live: Array, examples: Examples, columns: Array, weights: Array, key: Array
+) -> Array:
+    # The key is already random bits, and the examples are in random order.
+    start = jax.random.key_data(key)[0] % (TRAINING - BATCH + 1)
+    batch = jax.tree.map(lambda a: jax.lax.dynamic_slice_in_dim(a, start, BATCH), examples)
+    return jnp.sum(columns * (_outputs(layout, live, weights, batch) - batch.answers) ** 2)
