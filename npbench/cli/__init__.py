@@ -23,6 +23,7 @@ COMMANDS = (
     "report",
     "train",
     "evaluate",
+    "probe",
     "advise",
 )
 """Each is a module here with a function `command`, and optionally Typer's `SETTINGS` for it."""

@@ -1,0 +1,102 @@
+"""The steps of `npbench advise`, in order."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from npbench.diagnostics.advice import adequacy, exhibits, windows
+from npbench.diagnostics.advice.fit import Fit, fit_gp, per_input
+from npbench.diagnostics.advice.overview import overview
+from npbench.diagnostics.advice.recommend import SUPPORT, recommend
+from npbench.diagnostics.advice.settings import Settings
+from npbench.diagnostics.advice.sizes import Sizes, first_within, measure_sizes
+from npbench.diagnostics.data.dataset import Dataset
+from npbench.diagnostics.diagnosis import Diagnosis
+from npbench.errors import InputError
+from npbench.progress import report
+from npbench.theory.trigonometric import layers_for_reach
+
+USUAL_CONTEXT = 64
+
+
+def advise(read: Dataset, settings: Settings) -> Diagnosis:
+    """This needs float64."""
+    data, rng = read.without_copies(), np.random.default_rng(settings.seed)
+    context = _context_size(settings, len(data.y))
+    fit = fit_gp(data.x, data.y, settings.kernel, rng)
+
+    report("Sizing the architectures")
+    x, errors = fit.inputs(data.x), adequacy.residuals(fit, data.x, data.y, rng)
+    length, spacing = windows.correlation_length(fit.kernel, x), adequacy.grid_spacing(data.x)
+    window = min(settings.window or windows.default_window(x, length, context), len(x))
+    tasks = windows.sample_tasks(fit.kernel, x, context, window, rng)
+    sizes = measure_sizes(tasks, fit.noise)
+    # Four cells to a correlation length resolve the kernel; finer than the data gains nothing.
+    cell = max(length / 4, 0 if spacing is None else (spacing / fit.x_unit).min())
+
+    misfits, stationary = adequacy.misfits(errors, data.y), adequacy.is_stationary(fit, errors)
+    found = {
+        **_rows(read, data, fit),
+        **fit.in_user_units(),
+        "structured": adequacy.has_structure(fit),
+        "fits_well": not misfits,
+        "residuals": errors._asdict(),
+        "regular_grid": spacing is not None,
+        "grid_spacing": None if spacing is None else per_input(spacing),
+        "stationary": stationary and not fit.has_trend,
+        "stationary_after_trend": stationary,
+        "context": context,
+        "window": window,
+        "targets": tasks.rows.shape[1] - context,
+        **_sizes(sizes, settings.tolerance, fit, cell),
+    }
+    found["recommendation"], reasons = recommend(found)
+    tables, figures = exhibits.fit_and_sizes(data, fit, tasks, sizes, settings.tolerance)
+    found["verification"] = None
+    if settings.verify:
+        from npbench.diagnostics.advice.verify import verify  # Only this needs Flax and optax.
+
+        scores = verify(data, found, settings.steps, rng)
+        found["verification"] = exhibits.verification_summary(scores, found["recommendation"])
+        tables, figures = [*tables, exhibits.scores_table(scores)], [*figures, exhibits.SCORES]
+    warnings = misfits + adequacy.doubts(fit, length, data.x)
+    return Diagnosis(found, overview(found), reasons, warnings, tables, figures)
+
+
+def _context_size(settings: Settings, rows: int) -> int:
+    window = min(settings.window or rows, rows)
+    if settings.context and settings.context > window:
+        limit = "the data" if window == rows else "the --window"
+        raise InputError(f"--context {settings.context} exceeds the {window} rows of {limit}")
+    return settings.context or min(USUAL_CONTEXT, max(window // 2, 2))
+
+
+def _rows(read: Dataset, distinct: Dataset, fit: Fit) -> dict[str, Any]:
+    return {
+        "x_columns": list(read.x_names),
+        "y_column": read.y_name,
+        "x_unit": "days" if all(read.dated) else None,
+        "rows_used": len(read.y),
+        "rows_dropped": read.rows_dropped,
+        "rows_copied": len(read.y) - len(distinct.y),
+        "rows_fitted": fit.optimum.evidence.innovations.size,
+        "blocks": len(fit.optimum.evidence.innovations),
+    }
+
+
+def _sizes(sizes: Sizes, tolerance: float, fit: Fit, cell: float) -> dict[str, Any]:
+    radius = sizes.radii[first_within(sizes.field_errors, tolerance)]
+    needed, enough = sizes.depths(tolerance)
+    return {
+        "tolerance": tolerance,
+        "kappa": sizes.kappa,
+        "summary_dimension": first_within(sizes.summary_errors, tolerance),
+        "latent_dimension": first_within(sizes.latent_errors, tolerance),
+        "smoother_error": sizes.smoother_error,
+        "depth_floor": needed,
+        "depth": enough,
+        "receptive_field": per_input(radius * fit.x_unit),
+        "convcnp_cell": per_input(cell * fit.x_unit),
+        "convcnp_layers": layers_for_reach(math.ceil(radius / cell - 1e-6), SUPPORT),
+    }

@@ -1,0 +1,1 @@
+"""Reading a table of observations as people save it. No JAX."""

@@ -1,0 +1,79 @@
+"""Numbers as spreadsheets write them, and cells that hold none."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from npbench.errors import InputError
+from npbench.theory.polynomials import Floats
+
+MISSING = frozenset(
+    {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none"}
+    | {"<na>", "missing", "#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#null!"}
+)
+"""What stands for no value, in lower case."""
+LARGEST = 1e100
+"""The square of a larger value could overflow."""
+
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+_SPACES = " \u00a0\u202f\u2009'’"
+
+
+def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+)"
+    return re.compile(rf"[-+−]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+−]?\d+)?")
+
+
+_SPELLINGS = {name: _spelling(*marks) for name, marks in _MARKS.items()}
+
+
+def decimal_marks(cell: str) -> set[str]:
+    """The decimal marks under which this is a number: both for 12 and 1,234, none for text."""
+    return {name for name, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)}
+
+
+def parse_numbers(cells: pd.Series, decimal: str | None, usual: set[str]) -> Floats:
+    """The values of a column of text, whose index holds line numbers.
+
+    Without `decimal`, the column's own cells decide the mark, and failing that the `usual` marks.
+    """
+    mark = decimal or _decide_mark(cells, usual)
+    refuse_any(cells, ~cells.str.fullmatch(_SPELLINGS[mark]), f"a number with a decimal {mark}")
+    point, thousands = _MARKS[mark]
+    plain = str.maketrans(point + "−", ".-", thousands + _SPACES)
+    values = np.fromiter((float(cell.translate(plain)) for cell in cells.to_numpy()), float)
+    refuse_any(cells, np.abs(values) > LARGEST, f"a number between ±{LARGEST:g}")
+    return values
+
+
+def refuse_any(cells: pd.Series, bad: object, expected: str) -> None:
+    """Name the first bad cell, and the flag that drops it."""
+    wrong = cells.loc[np.asarray(bad)]
+    if len(wrong):
+        text = wrong.iloc[0][:60]
+        others = f" ({len(wrong)} such cells in all)" if len(wrong) > 1 else ""
+        raise InputError(
+            f"line {wrong.index[0]}: {text!r} in column '{cells.name}' is not {expected}{others}; "
+            f"correct it, or drop such rows with --missing {text!r}"
+        )
+
+
+def _decide_mark(cells: pd.Series, usual: set[str]) -> str:
+    doubtful = None
+    for line, cell in cells.items():
+        if "." in cell or "," in cell:
+            marks = decimal_marks(cell)
+            if len(marks) == 1:
+                return marks.pop()
+            doubtful = doubtful or ((line, cell) if marks else None)
+    if doubtful is None:
+        return "point"
+    line, cell = doubtful
+    as_decimal = "point" if "." in cell else "comma"
+    if usual == {as_decimal}:
+        return as_decimal
+    raise InputError(
+        f"line {line}: the {as_decimal} of {cell!r} in column '{cells.name}' could mark decimals "
+        "or thousands; pass --decimal point or --decimal comma"
+    )

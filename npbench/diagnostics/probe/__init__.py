@@ -1,0 +1,1 @@
+"""What a model can represent, measured from its predictions."""

@@ -1,0 +1,119 @@
+"""The steps of `npbench probe`, in order."""
+
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Array
+
+from npbench.diagnostics.diagnosis import Diagnosis
+from npbench.diagnostics.probe import exhibits, internals
+from npbench.diagnostics.probe.functions import Predict, checked
+from npbench.diagnostics.probe.properties import Behaviour, observe
+from npbench.diagnostics.probe.reference import Reference, describe, draw_reference, reference_tasks
+from npbench.diagnostics.probe.rounding import rms
+from npbench.diagnostics.probe.settings import Settings
+from npbench.diagnostics.probe.statements import overview, statements
+from npbench.errors import InputError
+from npbench.models import ConvCNP, LatentNP, NeuralProcess
+from npbench.progress import report
+from npbench.tasks import GPTasks
+from npbench.training import cast
+
+_INTERNAL = ("collision", "covariance_rank", "gp_covariance_rank", "latent_dimension")
+_MANY_KERNELS = (
+    "The model was trained on a range of kernels, so even at its best it differs from any one GP."
+)
+
+
+def probe_function(predict: Predict, settings: Settings) -> Diagnosis:
+    """This needs float64, and so does `probe_model`."""
+    source = reference_tasks(GPTasks(), settings)
+    # A grid with a whole number of cells to the unit maps onto itself under a shift by one.
+    return _probe(predict, source, draw_reference(source, settings.seed), 1.0, settings.seed)
+
+
+def probe_model(model: NeuralProcess, trained_on: GPTasks, settings: Settings) -> Diagnosis:
+    source, model = reference_tasks(trained_on, settings), cast(model, float)
+    if (source.dim_x, source.dim_y) != (dims := (trained_on.dim_x, trained_on.dim_y)):
+        raise InputError(f"this model has --dim-x {dims[0]} and --dim-y {dims[1]}")
+    reference = draw_reference(source, settings.seed)
+    weights, structure = jax.tree.flatten(model)  # Once, and not in each of a thousand calls.
+    mean = jax.jit(lambda weights, *task: _mean(structure.unflatten(weights), *task))
+    predict = checked(lambda *task: mean(weights, *task), "the model")
+    cell = model.grid.spacing if isinstance(model, ConvCNP) else 1.0
+    outside = _probe(predict, source, reference, cell, settings.seed)
+
+    inside = {"Worst collision": internals.collision(model, source, reference, settings.seed)}
+    measured = {"collision": inside["Worst collision"].measured}
+    if isinstance(model, LatentNP):
+        inside["Covariance rank"] = internals.covariance_rank(model, reference)
+        measured |= inside["Covariance rank"].measured
+    return Diagnosis(
+        outside.measurements | measured,
+        outside.overview | {heading: finding.line for heading, finding in inside.items()},
+        [*outside.reasons, *(finding.reason for finding in inside.values())],
+        [*outside.warnings, *([_MANY_KERNELS] if trained_on.kernel_high else [])],
+        [*outside.tables, *(table for finding in inside.values() for table in finding.tables)],
+        outside.figures,
+    )
+
+
+def _mean(model: NeuralProcess, *task: Array) -> Array:
+    return model(*task).mean
+
+
+def _probe(
+    predict: Predict, source: GPTasks, reference: Reference, cell: float, seed: int
+) -> Diagnosis:
+    report("Testing symmetries")
+    behaviour = observe(predict, reference.tasks, cell, np.random.default_rng(seed))
+    found = {
+        "gp": describe(source, reference),
+        "context": source.context,
+        **_properties(behaviour),
+        **_errors(behaviour, reference),
+        **dict.fromkeys(_INTERNAL),
+    }
+    blunt = max(found["thresholds"].values())
+    rounding = f"The model rounds so coarsely that changes below {blunt:.2g} go unseen."
+    return Diagnosis(
+        found,
+        overview(found),
+        statements(found),
+        [rounding] if blunt > 0.05 else [],
+        exhibits.tables(behaviour, reference),
+        exhibits.figures(reference),
+    )
+
+
+def _properties(behaviour: Behaviour) -> dict[str, Any]:
+    changes = behaviour.changes
+    numbers = {
+        "permutation_error": changes["permutation"],
+        "translation_error": changes["shift"],
+        "cell_translation_error": changes["cell_shift"],
+        "duplicate_change": changes["duplication"],
+        "linearity_error": max(changes["superposition"], changes["scaling"]),
+        "coupling": changes["coupling"],
+    }
+    return {
+        "permutation_invariant": not numbers["permutation_error"].seen,
+        "translation_equivariant": behaviour.equivariant,
+        "sees_duplicates": numbers["duplicate_change"].seen,
+        "linear_in_y": not numbers["linearity_error"].seen,
+        "couples_context": numbers["coupling"].seen,
+        **{name: change.measured for name, change in numbers.items()},
+        "thresholds": {name: change.threshold for name, change in numbers.items()},
+    }
+
+
+def _errors(behaviour: Behaviour, reference: Reference) -> dict[str, float]:
+    # The GP treats each output alone, with the same weights.
+    weights = np.einsum("tmn,ab->tmanb", reference.weights, np.eye(reference.means.shape[-1]))
+    pairs = {
+        "jacobian_error": (behaviour.jacobians, weights),
+        "mean_error": (behaviour.means, reference.means),
+        "gp_duplicate_change": (reference.doubled, reference.means),
+    }
+    return {name: rms(got - exact) / (rms(exact) or 1) for name, (got, exact) in pairs.items()}

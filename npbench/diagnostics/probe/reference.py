@@ -1,0 +1,85 @@
+"""The GP that a model is measured against: its tasks, and its exact answers to them."""
+
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from npbench.diagnostics.probe.rounding import Task
+from npbench.diagnostics.probe.settings import Settings
+from npbench.errors import InputError
+from npbench.tasks import GPTasks, Tasks
+from npbench.theory import gp
+from npbench.theory.kernels import KERNELS, Kernel, make_kernel
+from npbench.theory.polynomials import Floats
+
+TASKS, TARGETS = 6, 64
+
+
+class Reference(NamedTuple):
+    """`doubled` are the means when each context is given twice. `kernel` and `noise` are task 0's."""
+
+    tasks: list[Task]
+    weights: Floats
+    means: Floats
+    doubled: Floats
+    kernel: Kernel
+    noise: float
+
+
+def reference_tasks(usual: GPTasks, settings: Settings) -> GPTasks:
+    """`usual` with the user's settings, and one kernel: the middle of the range that it draws."""
+    kernel = usual.kernel
+    if usual.kernel_high is not None:
+        kernel = jax.tree.map(lambda low, high: (low + high) / 2, kernel, usual.kernel_high)
+    name, given = settings.kernel or _name(kernel), settings.model_dump(exclude_none=True)
+    own = _hyperparameters(make_kernel(name))
+    inherited = {key: value for key, value in _hyperparameters(kernel).items() if key in own}
+    renamed = {"lengthscale": "lengthscale", "signal_std": "scale", "period": "period"}
+    chosen = {renamed[key]: value for key, value in given.items() if key in renamed}
+    changes = {key: given[key] for key in ("low", "high", "dim_x", "dim_y") if key in given}
+    if settings.noise_std is not None:
+        changes |= {"noise": settings.noise_std**2, "jitter": 0.0, "kappa": None}
+    sizes = {"context": settings.context, "targets": 1, "most_points": None, "kernel_high": None}
+    tasks = replace(usual, kernel=make_kernel(name, **inherited | chosen), **sizes, **changes)
+    if tasks.low >= tasks.high:
+        raise InputError(f"--low {tasks.low:g} must be below --high {tasks.high:g}")
+    return tasks
+
+
+def draw_reference(source: GPTasks, seed: int) -> Reference:
+    drawn = source.sample(jax.random.key(seed), TASKS)
+    # One target in each of as many slices of the range, so that curves through them are smooth.
+    rng, shape = np.random.default_rng(seed), (TASKS, TARGETS, source.dim_x)
+    slices = rng.permuted(np.indices(shape)[1], axis=1) + rng.uniform(size=shape)
+    xt = source.low + (source.high - source.low) * slices / TARGETS
+    weights, halved = map(np.asarray, _weights(drawn, xt))
+    xc, yc = np.asarray(drawn.xc), np.asarray(drawn.yc)
+    if not np.isfinite(weights @ yc + halved @ yc).all():
+        raise InputError("float64 cannot factorise this GP's covariance; raise --noise-std")
+    tasks = list(zip(xc, yc, xt, strict=True))
+    return Reference(tasks, weights, weights @ yc, halved @ yc, drawn.kernel, float(drawn.noise[0]))
+
+
+@jax.jit
+def _weights(tasks: Tasks, xt: Array) -> Array:
+    """Seeing every point twice halves the noise."""
+    noises = tasks.noise, tasks.noise / 2
+    return jnp.stack([gp.posterior_weights(tasks.kernel, tasks.xc, xt, noise) for noise in noises])
+
+
+def describe(source: GPTasks, reference: Reference) -> dict[str, Any]:
+    shape = {key: float(value) for key, value in _hyperparameters(source.kernel).items()}
+    stds = {"signal_std": shape.pop("scale"), "noise_std": reference.noise**0.5}
+    return {"kernel": _name(source.kernel), **shape, **stds, "low": source.low, "high": source.high}
+
+
+def _name(kernel: Kernel) -> str:
+    return next(name for name, kind in KERNELS.items() if type(kernel) is kind)
+
+
+def _hyperparameters(kernel: Any) -> dict[str, Any]:
+    return asdict(kernel)

@@ -1,0 +1,116 @@
+"""Which of the paper's statements apply to a model that behaves so."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from npbench.diagnostics.diagnosis import Reason
+
+Measured = Mapping[str, Any]
+
+
+def overview(found: Measured) -> dict[str, str]:
+    def answer(name: str, number: str) -> str:
+        threshold = found["thresholds"][number]
+        return (
+            f"{'yes' if found[name] else 'no':3}  {found[number]:.1e} (threshold {threshold:.0e})"
+        )
+
+    gp = found["gp"]
+    shape = ", ".join(
+        f"{key.replace('_', ' ')} {v:.3g}" for key, v in gp.items() if key != "kernel"
+    )
+    return {
+        "Reference GP": f"{gp['kernel']}, {shape}; contexts of {found['context']} points",
+        "Permutation invariant": answer("permutation_invariant", "permutation_error"),
+        "Translation equivariant": answer("translation_equivariant", "translation_error"),
+        "Sees duplicates": answer("sees_duplicates", "duplicate_change"),
+        "Linear in y": answer("linear_in_y", "linearity_error"),
+        "Couples the context": answer("couples_context", "coupling"),
+        "Against the GP": f"weights off by {found['jacobian_error']:.3g}, "
+        f"means by {found['mean_error']:.3g}, relative to the GP's own",
+    }
+
+
+def statements(found: Measured) -> list[Reason]:
+    reasons = [_order(found), _translation(found), _duplicates(found), _coupling(found)]
+    return [reason for reason in (*reasons, _linearity(found)) if reason]
+
+
+def _order(found: Measured) -> Reason | None:
+    if found["permutation_invariant"]:
+        return None
+    return Reason(
+        "The order of the context matters, so this is not a Neural Process in the paper's sense. "
+        "The statements below assume that it is."
+    )
+
+
+def _translation(found: Measured) -> Reason:
+    by_cells = found["cell_translation_error"] <= found["thresholds"]["cell_translation_error"]
+    if by_cells and not found["translation_equivariant"]:
+        return Reason(
+            "It is translation equivariant for shifts by whole cells, but far from it for others. "
+            "A grid that is coarse or strided does that, and so do periodic features of x.",
+            ["proposition19"],
+        )
+    if not found["translation_equivariant"]:
+        return Reason(
+            "Its predictions depend on absolute position, unlike an ideal ConvCNP's or a "
+            "stationary GP's. It has to learn each region of the inputs separately.",
+            ["proposition19", "theorem23"],
+            "shifts of up to half the range of the inputs. A ConvCNP also fails this where the "
+            "context leaves its grid.",
+        )
+    gridded = found["translation_error"] > found["thresholds"]["translation_error"]
+    exactly = " for shifts by whole cells of its grid, and nearly so for others" if gridded else ""
+    return Reason(
+        f"It is translation equivariant{exactly}, as a ConvCNP is. With these weights it "
+        "represents no map that depends on position, such as a non-stationary smoother.",
+        ["proposition19", "theorem23"],
+    )
+
+
+def _duplicates(found: Measured) -> Reason:
+    if found["sees_duplicates"]:
+        return Reason(
+            "Repeating the context changes the prediction, as it does a noisy GP's. No CNP or ANP "
+            "can copy that, since they only average over the context.",
+            ["theorem3", "theorem10", "theorem23"],
+        )
+    return Reason(
+        "Repeating the context changes nothing, as for any model that only averages over it. "
+        f"The GP's mean changes by {found['gp_duplicate_change']:.2g} on the same tasks.",
+        ["theorem3", "theorem10", "theorem23"],
+    )
+
+
+def _coupling(found: Measured) -> Reason:
+    if not found["couples_context"]:
+        return Reason(
+            "The ratio of two points' weights ignores the other points, as in a kernel smoother. "
+            "A GP's does not, so no model of this form gives the GP's mean.",
+            ["theorem9", "theorem12", "proposition51"],
+            "a generic kernel, with context points within its range of one another.",
+        )
+    return Reason(
+        "The ratio of two points' weights depends on the other points, which a GP's mean requires "
+        "and no kernel smoother has.",
+        ["theorem12", "theorem18"],
+        "this is necessary and not sufficient: a nonlinear decoder of a pooled summary shows it too.",
+    )
+
+
+def _linearity(found: Measured) -> Reason:
+    if found["linear_in_y"]:
+        return Reason(
+            "It is linear in y, like the GP's mean, so its weights describe it fully. If it pools "
+            "d linear statistics, the spectral tail bounds its error; if it applies the kernel "
+            "once a layer, the Chebyshev floor does.",
+            ["theorem7", "theorem15"],
+            "the floor is for the polynomial class, which predictions alone cannot establish.",
+        )
+    return Reason(
+        "It is not linear in y, so its weights hold only near the sampled labels. It lies outside "
+        "the classes for which the spectral tail and the Chebyshev floor are proved bounds.",
+        ["theorem7", "theorem15"],
+    )
