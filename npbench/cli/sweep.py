@@ -38,7 +38,7 @@ def command(
     """
     from npbench.config.overrides import split_arguments
     from npbench.reporting.batches import print_summary
-    from npbench.runs.batch.collect import collect
+    from npbench.runs.batch.collect import SCORES, collect
     from npbench.runs.batch.driver import running
     from npbench.runs.batch.folder import read_manifest
     from npbench.runs.batch.grid import parse_grid
@@ -48,7 +48,7 @@ def command(
     options = shared.as_settings(profile=profile, jobs=jobs, launcher=launcher)
     words, texts = split_arguments([*(arguments or []), *options])
     chosen, texts = take_launcher(texts)
-    name = _subject(words, texts)
+    name, texts = _subject(words, texts)
     earlier = read_manifest(output) if output and not force else None
     points = sweep_points(name, parse_grid(texts), earlier.swept if earlier else ())
     if dry_run:
@@ -61,18 +61,26 @@ def command(
     ):
         shared.print_notes(batch)
         summary = collect(batch)
-    print_summary(summary, list(points[0].swept))
+    print_summary(summary, list(points[0].swept), [s for s in SCORES if s in summary[0]])
     print(f"Files: {root}")
     shared.raise_if_failed(batch)
 
 
-def _subject(words: list[str], texts: dict[str, str]) -> str:
-    from npbench.config import catalogue
+def _subject(words: list[str], texts: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """An experiment or `train`, and its settings. `cnp` and `train cnp` mean `train model=cnp`."""
+    from npbench.config import catalogue, training
+    from npbench.runs.batch.points import TRAIN
 
     if not words:
         raise InputError("name an experiment, or `train`; `npbench list` shows the experiments")
-    if words[1:]:
-        raise InputError(f"unexpected argument '{words[1]}'; write several values as key=a,b")
     if words[0] == "all":
         raise InputError("a sweep covers one experiment; `npbench run all` runs each once")
-    return catalogue.resolve(words[0])
+    models = training.choices("model")
+    name, *rest = [TRAIN, *words] if words[0].partition(",")[0] in models else words
+    if name == TRAIN and "model" not in texts:
+        if not rest:
+            raise InputError(f"name the models, as in model=cnp,anp; there are {', '.join(models)}")
+        texts = {"model": rest.pop(0)} | texts
+    if rest:
+        raise InputError(f"unexpected argument '{rest[0]}'; write several values as key=a,b")
+    return name if name == TRAIN else catalogue.resolve(name), texts

@@ -11,16 +11,22 @@ from npbench.reporting.terminal import coloured, console, table
 _MOST_ROWS = 100
 
 
-def print_summary(rows: Sequence[Mapping[str, str]], columns: Sequence[str]) -> None:
-    """The rows of `summary.csv` under `columns`, each with its verdict, and the verdicts' count."""
+def print_summary(
+    rows: Sequence[Mapping[str, str]], columns: Sequence[str], scores: Sequence[str] = ()
+) -> None:
+    """Some columns of `summary.csv` with each row's verdict or status, and a count of those."""
     out, outcomes = console(), [row["verdict"] or row["status"] for row in rows]
     if len(rows) <= _MOST_ROWS:
         cells = [
-            [*(row.get(column, "") for column in columns), _outcome(outcome)]
+            [
+                *(row[column] for column in columns),
+                *(row[score] and f"{float(row[score]): .4f}" for score in scores),
+                _outcome(outcome),
+            ]
             for row, outcome in zip(rows, outcomes, strict=True)
         ]
-        last = "verdict" if any(row["verdict"] for row in rows) else "status"
-        out.print(table([*columns, last], cells, wrap=columns[1:] or columns))
+        header = [*columns, *scores, "status" if scores else "verdict"]
+        out.print(table(header, cells, wrap=columns[1:] or columns))
         out.print()
     out.print(", ".join(f"{n} {word}" for word, n in Counter(outcomes).most_common()), style="bold")
 

@@ -38,9 +38,14 @@ def of_checks(checks: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     pattern = names.str.replace(_NUMBER, "#", regex=True)
     place = pattern.groupby([pattern, *(swept[key] for key in keys)], dropna=False).cumcount()
     groups = names.groupby([pattern, place], sort=False)
-    titles = _distinct([_common_title(group.unique()) for _, group in groups])
+    titles = _distinct([_common_title(list(set(group))) for _, group in groups])
     quantity = groups.ngroup().map(dict(enumerate(titles)))
     return swept.assign(quantity=quantity, value=column("measured"), limit=column("bound"))
+
+
+def of_scores(summary: pd.DataFrame, keys: Sequence[str], scores: Sequence[str]) -> pd.DataFrame:
+    """The `summary.csv` of a training sweep as results, which have no limit."""
+    return summary.melt(list(keys), list(scores), var_name="quantity").assign(limit=np.nan)
 
 
 def _without_words(name: str, values: Sequence[Any]) -> str:
@@ -65,7 +70,7 @@ def against_each_key(
     results: pd.DataFrame, keys: Sequence[str]
 ) -> Iterator[tuple[Figure, dict[str, pd.DataFrame]]]:
     """A figure for each key that varies, and its table. `seed` has one only if no other does."""
-    varying = [key for key in keys if results[key].nunique(dropna=False) > 1] or list(keys[:1])
+    varying = [key for key in keys if len(results[key].unique()) > 1] or list(keys[:1])
     axes = [key for key in varying if key != "seed"] or ["seed"]
     results = results.replace([np.inf, -np.inf], np.nan).dropna(subset="value")
     shown = list(results.groupby("quantity", sort=False).groups)[:MOST_PANELS]
@@ -82,27 +87,30 @@ def against_each_key(
 def _series(results: pd.DataFrame, others: Sequence[str]) -> list[str] | str:
     if not others:
         return "measured"
-    labels = [
-        ", ".join(
-            v if isinstance(v, str) else f"{k} = {v:g}" for k, v in zip(others, row, strict=True)
-        )
-        for row in results.loc[:, list(others)].itertuples(index=False)
-    ]
+    rows = results.loc[:, list(others)].itertuples(index=False)
+    labels = [", ".join(map(_label, others, row)) for row in rows]
     return labels if len(set(labels)) <= _MOST_SERIES else f"over every {' and '.join(others)}"
+
+
+def _label(key: str, value: Any) -> str:
+    """A name, such as a model's, speaks for itself, and keeps the colour that it has elsewhere."""
+    if isinstance(value, str) and value[0].isalpha() and value != "null":
+        return value
+    return f"{key} = {value:g}" if isinstance(value, float) else f"{key} = {value}"
 
 
 def _panel(rows: pd.DataFrame, key: str) -> Panel:
     quantity, numeric = rows["quantity"].iloc[0], rows["x"].dtype.kind in "if"
     of: dict[str, Any] = {"table": "results", "x": "x", "where": {"quantity": quantity}}
     marks: list[Any] = [(Lines if numeric else Bars)(**of, y="value", by="series")]
-    if rows["limit"].notna().any():
+    if len(rows["limit"].dropna()):
         # Bars stand at 0, 1, 2, ..., and so do a line's named categories, in their own order.
         marks.append((Lines if numeric else Points)(**of, y="limit", name="bound"))
     return Panel(
         marks=marks,
         title=textwrap.fill(quantity.replace("$", r"\$"), 42),
         xlabel=key,
-        ylabel="measured",
+        ylabel="measured" if marks[1:] else "held-out score",
         xscale=_scale(rows["x"], span=16) if numeric and key != "seed" else "linear",
         yscale=_scale(rows[["value", "limit"]], span=50),
     )

@@ -31,6 +31,24 @@ def test_a_sweep_merges_plots_grows_and_refuses_another_config(cli, tmp_path, ru
     assert pd.read_csv(root / "summary.csv").equals(summary)
 
 
+def test_a_training_sweep_sums_up_its_scores(cli, tmp_path):
+    tiny = ("model.dim=16", "model.width=16", "tasks.held_out=64")
+    code, out, _ = cli("sweep", "cnp", "steps=1,200", *tiny, "--jobs=1", "--output=.")
+    assert code == 0
+    summary, scores = pd.read_csv(tmp_path / "summary.csv"), pd.read_csv(tmp_path / "scores.csv")
+    assert summary["steps"].tolist() == [1, 200]
+    assert summary["loglik"].tolist() == scores.query("score == 'loglik'")["value"].tolist()
+    assert summary["loglik"][0] < summary["loglik"][1]
+    assert f"{summary['kl'][1]:.4f}" in out
+    assert (tmp_path / "sweep-steps.png").exists()
+
+
+@pytest.mark.parametrize("models", ["train model=cnp,anp", "train cnp,anp", "cnp,anp"])
+def test_models_are_a_key_like_any_other(cli, models):
+    _, out, _ = cli("sweep", *models.split(), "model.dim=8,16", "--dry-run")
+    assert out.split() == [f"model={m},model.dim={d}" for m in ("cnp", "anp") for d in (8, 16)]
+
+
 def test_a_dry_run_lists_each_distinct_point_and_writes_nothing(cli, tmp_path):
     code, out, _ = cli("sweep", "47", "--kappa", "10,1e1,4.5", "seed=range(2)", "--dry-run")
     assert code == 0
@@ -42,6 +60,9 @@ def test_a_dry_run_lists_each_distinct_point_and_writes_nothing(cli, tmp_path):
     ("arguments", "message"),
     [
         ("", "name an experiment"),
+        ("train seed=0,1", "name the models"),
+        ("train model=cnp,cmp", "at model=cmp: unknown model"),
+        ("train cnp steps=10,0", "at steps=0"),
         ("all seed=0,1", "one experiment"),
         ("theorem47 kappa=10,100,0.5", "at kappa=0.5: kappa should be greater than 1"),
         ("theorem47 kappa=10,nan", "kappa should be"),

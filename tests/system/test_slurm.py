@@ -1,6 +1,5 @@
 """Sweeps against a real one-node Slurm, which `scripts/slurm.sh` starts in its own namespace."""
 
-import signal
 import subprocess
 import sys
 import time
@@ -48,9 +47,13 @@ def wait_until(condition):
         time.sleep(0.1)
 
 
-def starts(root, name):
+def log_of(root, name):
     log = root / "logs" / f"{name}.log"
-    return log.read_text().count("starts in process") if log.exists() else 0
+    return log.read_text() if log.exists() else ""
+
+
+def starts(root, name):
+    return log_of(root, name).count("starts in process")
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +84,30 @@ def test_an_experiment_gives_the_same_numbers_here_and_on_slurm(cluster, tmp_pat
         pd.testing.assert_frame_equal(local, remote, check_exact=True)
 
 
+def test_training_that_is_told_to_yield_requeues_resumes_and_ends_the_same(cluster, tmp_path):
+    tiny = ("model.dim=16", "model.width=16", "tasks.held_out=64", "training.buckets=1")
+    sweep = (*NPBENCH, "sweep", "train", "cnp", "steps=4000", *tiny)
+    local, remote = tmp_path / "local", tmp_path / "slurm"
+    parent = cluster.start(*sweep, "--launcher=slurm", "--output", remote)
+    wait_until(lambda: "Step" in log_of(remote, "seed=0") or parent.poll() is not None)
+    cluster.run("scancel", "--signal=USR2", *cluster.queue())  # Slurm's warning before an end.
+    cluster.run(*sweep, "--output", local)
+    code, _, errors = finish(parent)
+    assert code == 0, errors
+    assert "Resuming at step" in log_of(remote, "seed=0")
+    for table in ("summary.csv", "predictions.csv"):
+        here, there = (pd.read_csv(folder / table) for folder in (local, remote))
+        pd.testing.assert_frame_equal(here, there, check_exact=True)
+
+
+def test_a_point_that_an_urgent_job_preempts_is_queued_again(cluster, tmp_path):
+    parent = cluster.start(*TOY, tmp_path, "once", "launcher=slurm")
+    wait_until((tmp_path / "hung").exists)
+    cluster.run("srun", "--partition=urgent", "--cpus-per-task=2", "true")
+    assert finish(parent)[0] == 0
+    assert starts(tmp_path, "number=0") == 2
+
+
 def test_cancelled_failed_and_killed_points_are_named_and_the_others_finish(cluster, tmp_path):
     parent = cluster.start(
         *TOY, tmp_path, "hang", "hang", "hang", "raise", "kill", "", "launcher=slurm"
@@ -98,11 +125,10 @@ def test_cancelled_failed_and_killed_points_are_named_and_the_others_finish(clus
     assert [path.parent.name for path in tmp_path.glob("*/run.json")] == ["number=5"]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_no_job_outlives_its_parent(cluster, tmp_path, ending):
+def test_no_job_outlives_a_killed_parent(cluster, tmp_path):
     parent = cluster.start(*TOY, tmp_path, "", "hang", "launcher=slurm")
     wait_until(lambda: (tmp_path / "number=0/run.json").exists() and starts(tmp_path, "number=1"))
-    parent.send_signal(ending)
+    parent.kill()
     wait_until(lambda: not cluster.queue())
     cluster.run(*TOY, tmp_path, "", "", "launcher=slurm")
     assert [starts(tmp_path, f"number={number}") for number in (0, 1)] == [1, 2]

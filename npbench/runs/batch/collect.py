@@ -13,9 +13,12 @@ from npbench import progress
 from npbench.runs.batch.driver import Batch
 from npbench.runs.batch.grid import cell
 from npbench.runs.batch.jobs import Job
+from npbench.runs.batch.points import TRAIN
 from npbench.runs.store import read_csv, read_record
 
 SUMMARY = "summary.csv"
+SCORES = ("loglik", "kl", "mean_rmse")
+"""The held-out scores by which trained models are summed up and plotted."""
 _DPI = 160
 
 
@@ -29,26 +32,38 @@ def collect(batch: Batch) -> list[dict[str, str]]:
         write_rows(summary, drafts / SUMMARY)
         for name, jobs in _tables(batch.finished).items():
             _merge(name, jobs, drafts / (f"table_{name}" if name == SUMMARY else name))
-        if batch.finished:
+        if not batch.finished:
+            return summary
+        if _is_training(batch.jobs[0]):
+            results = sweep_figures.of_scores(read_csv(drafts / SUMMARY), keys, SCORES)
+        else:
             results = sweep_figures.of_checks(read_csv(drafts / "checks.csv"), keys)
-            for figure, tables in sweep_figures.against_each_key(results, keys):
-                plots.save(figure, tables, drafts, _DPI)
+        for figure, tables in sweep_figures.against_each_key(results, keys):
+            plots.save(figure, tables, drafts, _DPI)
     return summary
 
 
 def summarise(batch: Batch, jobs: Sequence[Job]) -> list[dict[str, str]]:
-    """One row a job: its swept values, status, verdict, folder and error."""
-    failures = batch.tally.failures
-    return [
-        {
-            **_swept(job),
-            "status": "failed" if job.name in failures else "done",
-            "verdict": "" if job.name in failures else read_record(job.folder)["verdict"] or "",
-            "folder": job.name,
-            "error": failures.get(job.name, ""),
-        }
-        for job in jobs
-    ]
+    """One row a job: its swept values, status, verdict, scores if it trains, folder and error."""
+    return [_summary_row(job, batch.tally.failures.get(job.name, "")) for job in jobs]
+
+
+def _summary_row(job: Job, error: str) -> dict[str, str]:
+    row = _swept(job) | {"status": "failed" if error else "done"}
+    row["verdict"] = "" if error else read_record(job.folder)["verdict"] or ""
+    if _is_training(job):
+        scores = {} if error else _scores(job)
+        row |= {name: scores.get(name, "") for name in SCORES}
+    return row | {"folder": job.name, "error": error}
+
+
+def _scores(job: Job) -> dict[str, str]:
+    with _reading(job, "scores.csv") as (header, rows):
+        return {row[header.index("score")]: row[header.index("value")] for row in rows}
+
+
+def _is_training(job: Job) -> bool:
+    return job.point.config.get("experiment") == TRAIN
 
 
 def write_rows(rows: Sequence[dict[str, str]], path: Path) -> None:
@@ -60,7 +75,8 @@ def _tables(jobs: Iterable[Job]) -> dict[str, list[Job]]:
     """The jobs that have each table, by its file's name."""
     owners: dict[str, list[Job]] = {}
     for job in jobs:
-        for table in ("checks", *read_record(job.folder)["tables"]):
+        checks = [] if _is_training(job) else ["checks"]
+        for table in (*checks, *read_record(job.folder)["tables"]):
             owners.setdefault(f"{Path(table).name}.csv", []).append(job)
     return owners
 

@@ -64,7 +64,7 @@ class BatchFolder:
             if names.get(config, job.name) != job.name:
                 self._rename(names[config], job)
             manifest.points[job.name] = config
-        outdated = [j.name for j in jobs if j.folder.exists() and (force or not j.owns_folder())]
+        outdated = [j.name for j in jobs if j.folder.exists() and (force or not j.can_continue())]
         if outdated:
             self.set_aside([*manifest.files, *outdated])
             manifest.files = []

@@ -65,18 +65,14 @@ class Job:
     def stamp(self) -> Path:
         return self.root / STAMPS / self.name
 
-    def owns_folder(self) -> bool:
-        """Whether whatever is in the folder comes from this config and this code."""
-        try:
-            stamp = self.stamp.read_text(errors="replace").split()
-            return stamp == [self._identity()] or stamp == [self._identity(), self._seal()]
-        except OSError:
-            return False
+    def can_continue(self) -> bool:
+        """Whether the folder holds this job's finished run, or the beginnings of it."""
+        return self.is_finished() if (self.folder / RECORD).exists() else self._owns_folder()
 
     def is_finished(self) -> bool:
         try:
             files = json.loads((self.folder / RECORD).read_bytes())["files"]
-            return self.owns_folder() and set(files) <= {p.name for p in self.folder.iterdir()}
+            return self._owns_folder() and set(files) <= {p.name for p in self.folder.iterdir()}
         except (OSError, ValueError, KeyError, TypeError):
             return False
 
@@ -88,6 +84,14 @@ class Job:
         """Add to the log, if the disk allows."""
         with suppress(OSError), self.log.open("a", encoding="utf-8") as log:
             print(text, file=log)
+
+    def _owns_folder(self) -> bool:
+        """Whether whatever is in the folder comes from this config and this code."""
+        try:
+            stamp = self.stamp.read_text(errors="replace").split()
+            return stamp == [self._identity()] or stamp == [self._identity(), self._seal()]
+        except OSError:
+            return False
 
     def _identity(self) -> str:
         return digest([self.point.config, self.point.code])

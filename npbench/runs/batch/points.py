@@ -6,13 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from npbench.config import catalogue, shipped
+from npbench.config import catalogue, shipped, training
 from npbench.errors import InputError
 from npbench.runs.batch.fingerprint import code_fingerprint, digest
 from npbench.runs.batch.grid import Grid, cell, point_name
 from npbench.runs.batch.jobs import Point
 from npbench.runs.request import check_keys, make_request
 from npbench.runs.store import read_record
+
+TRAIN = "train"
+"""The name that stands for training where an experiment's would."""
 
 
 def every_experiment(profile: str, seed: int) -> list[Point]:
@@ -40,21 +43,27 @@ def _expected_seconds(name: str, profile: str) -> float:
 
 def sweep_points(name: str, grid: Grid, swept_before: Sequence[str] = ()) -> list[Point]:
     """Validate every point. Those that are the same once resolved, as 10 and 1e1, count once."""
-    check_keys(name, grid.fixed | grid.axes)
-    configs = {digest(config): config for config in (_resolve(name, grid, s) for s in grid)}
+    if name != TRAIN:
+        check_keys(name, grid.fixed | grid.axes)
+    configs = list({digest(c): c for c in (_resolve(name, grid, s) for s in grid)}.values())
     # A key stays in the names and the tables when a later grid gives it only one value.
-    earlier = [key for key in swept_before if all(key in config for config in configs.values())]
-    keys = list(dict.fromkeys([*grid.axes, *earlier])) or ["seed"]
-    points = []
-    for config in configs.values():
-        swept = {key: config[key] for key in keys}
-        compute = partial(_run_experiment, name, config)
-        points.append(Point(point_name(swept), compute, config, code_fingerprint(name), swept))
+    keys: dict[str, str] = {}
+    for key in (*grid.axes, *swept_before):
+        full = training.ALIASES.get(key, key) if name == TRAIN else key
+        if all(full in config for config in configs):
+            keys.setdefault(full, key)
+    points, code = [], code_fingerprint(name)
+    for config in configs:
+        swept = {key: config[full] for full, key in keys.items()} or {"seed": config["seed"]}
+        compute = partial(_train if name == TRAIN else partial(_run_experiment, name), config)
+        points.append(Point(point_name(swept), compute, config, code, swept, name == TRAIN))
     return points
 
 
 def _resolve(name: str, grid: Grid, settings: Mapping[str, Any]) -> dict[str, Any]:
     try:
+        if name == TRAIN:
+            return training.make_config(str(settings["model"]), settings)
         return make_request(name, settings).config
     except InputError as error:
         where = " ".join(f"{key}={cell(settings[key])}" for key in grid.axes)
@@ -62,6 +71,12 @@ def _resolve(name: str, grid: Grid, settings: Mapping[str, Any]) -> dict[str, An
 
 
 def _run_experiment(name: str, settings: Mapping[str, Any], folder: Path) -> None:
-    from npbench.runs.execute import execute_into  # Only the worker imports JAX for this.
+    from npbench.runs.execute import execute_into  # JAX is imported in the worker, not here.
 
     execute_into(make_request(name, settings), folder, force=True)
+
+
+def _train(config: training.Config, folder: Path) -> None:
+    from npbench.runs.train import train_into
+
+    train_into(config, folder)

@@ -52,10 +52,17 @@ def fill_disk(folder):
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 
+def hang_once(folder):
+    if not (marker := folder.with_name("hung")).exists():
+        marker.touch()
+        time.sleep(600)
+
+
 FAULTS = {
     "": lambda folder: None,
     "slow": lambda folder: time.sleep(0.02),
     "hang": lambda folder: time.sleep(600),
+    "once": hang_once,
     "raise": lambda folder: 1 / 0,
     "exit": lambda folder: sys.exit(3),
     "kill": lambda folder: os.kill(os.getpid(), signal.SIGKILL),
