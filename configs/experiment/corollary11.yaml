@@ -31,5 +31,5 @@ params:
     quick: 1
   steps:
     help: The Adam steps of each training run, on batches of 32 contexts.
-    default: 2000
+    default: 4000
     quick: 500

@@ -9,7 +9,7 @@ conditions: The decoder reads the context only through the mean encoding.
 method: >
   For each d, a CNP is searched before and after training on the GP mean. The search drives two
   contexts' summaries together to 1e-10 while it pushes their GP means apart. The predicted means
-  and deviations are then compared at 41 targets. The control shifts the labels of one context,
+  and deviations are then compared at 65 targets. The control shifts the labels of one context,
   which breaks the collision and must change the prediction.
 limits: >
   The statement follows from the architecture. The experiment shows that the implementation obeys
@@ -32,5 +32,5 @@ params:
     quick: 1
   steps:
     help: The Adam steps of each training run, on batches of 32 contexts.
-    default: 3000
-    quick: 500
+    default: 10000
+    quick: 2000

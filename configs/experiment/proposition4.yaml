@@ -28,7 +28,7 @@ params:
     quick: [1, 2, 3, 4, 5, 6, 7, 8, 9]
   starts:
     help: The random starts of each search.
-    default: 64
+    default: 32
     quick: 16
   min_distance:
     help: The least Hausdorff distance between a pair's contexts, whose points lie in [−1, 1]².

@@ -33,5 +33,5 @@ params:
     quick: 1
   steps:
     help: Training steps for each model.
-    default: 2000
+    default: 1000
     quick: 200

@@ -32,5 +32,5 @@ params:
     quick: 1
   steps:
     help: The Adam steps of each training run, on batches of 32 contexts.
-    default: 3000
-    quick: 500
+    default: 10000
+    quick: 2000

@@ -40,5 +40,5 @@ params:
     quick: 1
   steps:
     help: The Adam steps of each training run, on batches of 32 contexts.
-    default: 1500
+    default: 3000
     quick: 400

@@ -10,5 +10,6 @@ cross_attend: every-layer # Or once, after the last layer.
 norm: true
 feed_forward: mlp # Or linear, or none.
 width: 128
+encoder_width: null # By default `width`.
 encoder_depth: 1
 decoder_depth: 1

@@ -44,6 +44,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(["model.encoder_depth", "model.decoder_depth"], _whole(0, 32)),
     **dict.fromkeys(["model.pooled_layers", "model.latent_depth"], _whole(0, 32)),
     **dict.fromkeys(["model.norm", "model.follow_context", "model.deterministic_path"], bool),
+    "model.encoder_width": _whole(1, 4096) | None,
     "model.layers": _whole(0, 256),
     "model.activation": Literal["relu", "gelu", "silu", "softplus", "tanh", "identity"],
     "model.min_std": _real(0, 1e3),
@@ -98,7 +99,7 @@ def make_config(model: str, settings: Mapping[str, Any] | None = None) -> Config
     defaults = _defaults(*(f"{group}={name}" for group, name in chosen.items()))
     for key in given:
         if key not in defaults:
-            raise unknown(f"setting of {model}", key, defaults)
+            raise unknown("key", key, defaults)
     values = {key: value for key, value in (defaults | given).items() if key not in GROUPS}
     fields: dict[str, Any] = {key: (_TYPES[key], ...) for key in values}
     valid = validate(create_model("Settings", __base__=Parameters, **fields), values).model_dump()
@@ -115,9 +116,7 @@ def parse_settings(texts: Mapping[str, str]) -> dict[str, Any]:
 
 def with_tasks(config: Config, settings: Mapping[str, Any]) -> Config:
     """`config` with other tasks, to test a model on. A new preset keeps only the dimensions."""
-    for key in settings:
-        if key.partition(".")[0] not in ("tasks", "kernel"):
-            raise InputError(f"{key} cannot change after training; only tasks.* and kernel.* can")
+    check_task_keys(settings)
     dropped: tuple[str, ...] = ("model", "training")
     if "tasks" in settings:
         dropped += ("tasks", "kernel")
@@ -130,6 +129,12 @@ def with_tasks(config: Config, settings: Mapping[str, Any]) -> Config:
         if tasks[key] != trained:
             raise InputError(f"the model was trained with {key}={trained}")
     return {k: v for k, v in tasks.items() if k.startswith(("tasks", "kernel"))}
+
+
+def check_task_keys(settings: Mapping[str, Any]) -> None:
+    for key in settings:
+        if key.partition(".")[0] not in ("tasks", "kernel"):
+            raise InputError(f"{key} is no setting of the tasks; only tasks.* and kernel.* are")
 
 
 def section(config: Config, group: str) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class TNP(NeuralProcess):
     - `scores`: queries and keys come from `positions(x)` (Assumption 1) or from the tokens.
     - `cross_attend`: the targets attend `once`, after the last layer, by queries `positions(x_t)`;
       or in `every-layer`, as tokens `encoder(x_t, 0)` that nothing attends to (TNP-D).
-    - `dim` is the size of a token; `width` that of the hidden layers of the MLPs.
+    - `dim` is the size of a token; `width` that of the MLPs, unless `encoder_width` differs.
     - `layers` holds all the layers, each parameter stacked along a leading axis.
     """
 
@@ -45,6 +45,7 @@ class TNP(NeuralProcess):
         feed_forward: FeedForward = "none",
         position_dim: int | None = None,
         width: int = 64,
+        encoder_width: int | None = None,
         encoder_depth: int = 2,
         decoder_depth: int = 2,
         activation: str = "relu",
@@ -79,7 +80,9 @@ class TNP(NeuralProcess):
             )
 
         self.dim, self.scores, self.cross_attend = dim, scores, cross_attend
-        self.encoder: Map = MLP((dim_x, dim_y), dim, width, encoder_depth, activation, rngs=rngs)
+        self.encoder: Map = MLP(
+            (dim_x, dim_y), dim, encoder_width or width, encoder_depth, activation, rngs=rngs
+        )
         if scores == "positions" or cross_attend == "once":
             self.positions: Map = MLP(
                 dim_x, position_dim, width, encoder_depth, activation, rngs=rngs

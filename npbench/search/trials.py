@@ -1,7 +1,6 @@
 """Collision searches on random and trained models."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -28,7 +27,7 @@ from npbench.training.examples import (
 )
 from npbench.training.narrowing import narrowed
 
-TARGETS = np.linspace(-1, 1, 41)[:, None]
+TARGETS = np.linspace(-1, 1, 65)[:, None]
 """Where predictions on a colliding pair are compared and drawn."""
 LEAST_ERROR = 1e-3
 """A forced error that rounding cannot explain, for labels in [−1, 1]."""
@@ -100,20 +99,18 @@ class Arena(NamedTuple):
             full: Any = build(rngs=nnx.Rngs(new_key(rng)))
             for d in sorted(dims):
                 initial, stage = narrowed(full, d), f"Training d = {d}, seed {seed}"
-                trained = learn(initial, self.training, new_key(rng), steps, stage=stage)
+                trained = learn(
+                    initial, self.training, new_key(rng), steps, learning_rate=2e-2, stage=stage
+                )
                 for weights, model in (("random", initial), ("trained", trained)):
                     error, pair = score(model, self.held_out), self.collide(model, new_key(rng), xt)
                     trials.append(Trial(weights, d, seed, model, error, pair))
         return trials
 
 
-def small_cnp(dim: int, width: int = 32) -> Callable[..., CNP]:
-    """Its encoder has one hidden layer, so that a witness can list all its weights."""
-    return partial(CNP, dim=dim, width=width, encoder_depth=1)
-
-
-def small_anp(dim: int, key_size: int = 8) -> Callable[..., ANP]:
-    return partial(ANP, dim=dim, width=32, key_size=key_size, encoder_depth=1)
+def showcase(trials: Sequence[Trial]) -> Trial:
+    """The hardest case that collided: trained, with the largest d, and the first seed."""
+    return max(trials, key=lambda trial: (trial.weights == "trained", trial.search.found, trial.d))
 
 
 def forced_error_checks(trials: Sequence[Trial], what: str) -> list[Check]:

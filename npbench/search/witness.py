@@ -98,7 +98,9 @@ def pair_panel(answer: str, model: str, xt: float | None = None) -> Panel:
     ]
     if xt is not None:
         marks.append(Rule(x=xt, label="target $x_t$"))
-    return Panel(marks=[*marks], xlabel="$x$", ylabel="$y$", title="A colliding pair")
+    return Panel(
+        marks=[*marks], xlabel="$x$", ylabel="$y$", title="A colliding pair", xlim=(-1.15, 1.15)
+    )
 
 
 def _curve(series: str, context: int, name: str, label: str) -> Lines:

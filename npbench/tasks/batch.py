@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from npbench.theory import gp
@@ -37,6 +38,12 @@ class Tasks(NamedTuple):
     def posterior(self) -> gp.Posterior:
         """The exact law of the noise-free function at the targets."""
         return gp.posterior(self.kernel, self.xc, self.yc, self.xt, self.noise, self.mask)
+
+    def marginals(self) -> tuple[Float[Array, "batch m dy"], Float[Array, "batch m dy"]]:
+        """The exact mean and standard deviation of each target's label, noise included."""
+        exact = self.posterior()
+        std = jnp.sqrt(exact.variance + self.noise[:, None, None])
+        return exact.mean, jnp.broadcast_to(std, exact.mean.shape)
 
     def per_target(self, totals: Float[Array, "... batch"]) -> Float[Array, "... batch"]:
         """Sums over each task's targets, as means."""

@@ -54,7 +54,7 @@ class GPTasks:
         (n, m), kernel = self._sizes(size_key), self._kernel(kernel_key, batch)
         context_slots, target_slots = bounds(self.context)[1], bounds(self.targets)[1]
         # Targets follow straight after the real context, which keeps the Gram matrix small.
-        slots = max(self.most_points or context_slots + target_slots, context_slots)
+        slots = min(context_slots + target_slots, self.most_points or context_slots + target_slots)
         x = place(self.inputs, input_key, (batch, slots, self.dim_x), n)
         x = self.low + (self.high - self.low) * x
         xc, mask = x[:, :context_slots], _first(n, batch, context_slots)
@@ -65,6 +65,15 @@ class GPTasks:
         xt, yt = (jnp.take(a, n + jnp.arange(target_slots), axis=1, mode="clip") for a in (x, y))
         target_mask = _first(m, batch, target_slots)
         return Tasks(xc, y[:, :context_slots], xt, yt, mask, target_mask, kernel, noise)
+
+    def independent(self, key: Array, first: Any, count: int) -> Tasks:
+        """`count` tasks of the endless sequence that `key` names, each with its own sizes."""
+
+        def one(number: Array) -> Tasks:
+            task = self.sample(jax.random.fold_in(key, number), 1)
+            return jax.tree.map(lambda leaf: leaf[0] if jnp.ndim(leaf) else leaf, task)
+
+        return jax.vmap(one)(first + jnp.arange(count))
 
     def most_targets(self, n: Any) -> Any:
         """The most targets that go with n context points."""

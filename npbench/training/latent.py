@@ -12,22 +12,29 @@ from jaxtyping import Array, PRNGKeyArray
 from npbench.models import CNP, LatentNP, LinearDecoder
 from npbench.tasks import GPTasks
 from npbench.tasks.fixed import FixedTasks, Moment
+from npbench.theory.kernels import RBF
 from npbench.theory.randomness import generator
 from npbench.training.loop import cast, fit
 from npbench.training.objectives import Objective
+from npbench.training.shared import train_once
 
 WIDTH = 32
 WAVES = 16
 """An input x in [0, 1] is shown as cos(πjx) for j < WAVES: an MLP is slow to learn fast wiggles."""
-BATCH = 16
+BATCH, NOISE = 16, 0.01
 TRAINING_DRAWS, HELD_OUT_DRAWS = 256, 8192
 
 
-def fit_likelihood(tasks: GPTasks, dim: int, k: int, key: PRNGKeyArray, steps: int) -> LatentNP:
-    """A latent CNP with a linear decoder, trained on its exact likelihood, in float64."""
+def fit_likelihood(lengthscale: float, dim: int, k: int, key: PRNGKeyArray, steps: int) -> LatentNP:
+    """A latent CNP with a linear decoder, trained on its exact likelihood for RBF tasks."""
+    objective = Objective(GPTasks(RBF(lengthscale), NOISE, context=(1, 8), targets=16))
+
+    def train(model: LatentNP) -> LatentNP:
+        return fit(model, objective, key, steps, 1e-2, stage=f"Training k = {k}").model
+
     with jax.enable_x64(False):
-        model = _latent_cnp(1, dim, k, "linear", key)
-        model = fit(model, Objective(tasks), key, steps, 1e-2, stage=f"Training k = {k}").model
+        untrained = _latent_cnp(1, dim, k, "linear", key)
+        model = train_once(("latent likelihood", lengthscale, steps), key, untrained, train)
     return cast(model, float)
 
 

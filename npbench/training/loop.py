@@ -92,7 +92,7 @@ def advance(
 ) -> tuple[State, np.ndarray]:
     """Take `count` ≤ `CHUNK` steps. Return the new state and the losses."""
     traceable = Partial(loss) if jax.tree_util.all_leaves([loss]) else loss
-    state, losses = _advance(state, traceable, schedule, count, optimiser)
+    state, losses = take_steps(state, traceable, schedule, count, optimiser)
     return state, np.asarray(losses)[:count]
 
 
@@ -107,9 +107,10 @@ def cast(tree: Model, dtype: Any) -> Model:
 
 
 @partial(jax.jit, static_argnames="optimiser")
-def _advance(
+def take_steps(
     state: State, loss: Loss, schedule: Schedule, count: int, optimiser: Any
 ) -> tuple[State, Array]:
+    """The compiled part of `advance`. `count` is traced, so every length shares one program."""
     value_and_grad = getattr(loss, "value_and_grad", None) or jax.value_and_grad(loss)
 
     def step(index: Array, carry: tuple[State, Array]) -> tuple[State, Array]:

@@ -57,14 +57,8 @@ def score(
 
 @partial(jax.jit, static_argnames="count")
 def held_out(tasks: GPTasks, first: int, count: int = _BATCH) -> Tasks:
-    """The held-out tasks from number `first` on. Each has its own sizes, so all are independent."""
-    stream = jax.random.fold_in(jax.random.key(0), _STREAM)
-
-    def one(number: Array) -> Tasks:
-        task = tasks.sample(jax.random.fold_in(stream, number), 1)
-        return jax.tree.map(lambda leaf: leaf[0] if jnp.ndim(leaf) else leaf, task)
-
-    return jax.vmap(one)(first + jnp.arange(count))
+    """The held-out tasks from number `first` on."""
+    return tasks.independent(jax.random.fold_in(jax.random.key(0), _STREAM), first, count)
 
 
 def in_precision_of(model: Any, *arrays: Array) -> list[Array]:
@@ -76,9 +70,8 @@ def in_precision_of(model: Any, *arrays: Array) -> list[Array]:
 def _scores(model: NeuralProcess | None, tasks: Tasks, autoregressively: bool) -> dict[str, Array]:
     real, exact = tasks.target_mask, tasks.posterior()
     covariance = gp.add_diagonal(exact.covariance, tasks.noise)
-    std = jnp.sqrt(exact.variance + tasks.noise[:, None, None])
     joint = gp.joint_log_density(tasks.yt, exact.mean, covariance, real)
-    marginal = Normal(exact.mean, std).log_density(tasks.yt, real)
+    marginal = Normal(*tasks.marginals()).log_density(tasks.yt, real)
     totals = {"gp_loglik": marginal, "gp_joint_loglik": joint, "gp_kl": joint - marginal}
     if model is not None:
         xc, yc, xt, yt = in_precision_of(model, *tasks[:4])

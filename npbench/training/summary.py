@@ -20,6 +20,7 @@ SCORED_TASKS = 1024
 """Enough for a first look; `npbench evaluate` takes them all."""
 _SHOWN_TASKS = 3
 _LINE_POINTS = 200
+_PREDICTION_KEYS = ["task", "source", "deviations", "point"]
 
 
 def summarise(checkpoint: Checkpoint) -> Result:
@@ -60,9 +61,6 @@ def summarise(checkpoint: Checkpoint) -> Result:
     )
 
 
-_PREDICTION_KEYS = ["task", "source", "deviations", "point"]
-
-
 def _predictions(
     model: NeuralProcess, name: str, tasks: GPTasks
 ) -> tuple[pd.DataFrame, list[Panel]]:
@@ -92,10 +90,8 @@ def _predict(model: NeuralProcess, tasks: GPTasks) -> tuple[Tasks, list[tuple[ja
     if tasks.dim_x == 1:
         line = jnp.linspace(tasks.low, tasks.high, _LINE_POINTS)[None, :, None]
         shown = shown._replace(xt=jnp.broadcast_to(line, (_SHOWN_TASKS, _LINE_POINTS, 1)))
-    exact = shown.posterior()
     predictive = model(*in_precision_of(model, shown.xc, shown.yc, shown.xt), shown.mask)
-    std = jnp.sqrt(exact.variance + shown.noise[:, None, None])
-    return shown, [(exact.mean, std), (predictive.mean, predictive.std)]
+    return shown, [shown.marginals(), (predictive.mean, predictive.std)]
 
 
 def _rows(task: int, source: str, deviations: int, x: np.ndarray, y: np.ndarray) -> pd.DataFrame:
@@ -110,4 +106,4 @@ def _panel(task: int, context: int, name: str, dim_x: int) -> Panel:
     if dim_x == 1:
         marks.append(Points(**columns, where={"task": task, "source": "context"}))
     xlabel = "x" if dim_x == 1 else "the GP's mean at a target"
-    return Panel(marks=[*marks], xlabel=xlabel, ylabel="y", title=f"{context} context points")
+    return Panel(marks=[*marks], xlabel=xlabel, ylabel="y", title=f"context of {context}")

@@ -17,11 +17,12 @@ from npbench.figures import Figure, Panel, Points
 from npbench.models import ANP
 from npbench.result import Check, Result, Table, control, printed, worst
 from npbench.search import Space
-from npbench.search.trials import Arena, Spacings, collision_table, forced_error_checks, small_anp
+from npbench.search.trials import Arena, Spacings, collision_table, forced_error_checks, showcase
 from npbench.search.witness import pair_panel, witness_tables
 from npbench.theory.gp import posterior_mean, posterior_weights
 from npbench.theory.kernels import RBF
 from npbench.training.examples import evaluate, generator
+from npbench.training.small_models import small_anp
 
 TRIPLE = [-1.0, 0.5, 2.0]
 PAIRS = np.array([[0, 1], [1, 2], [2, 0]])
@@ -41,8 +42,10 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     rng, n = generator(key), params.dim + 2
     gp = Partial(posterior_mean, RBF(params.lengthscale * 2 / n))
     arena = Arena.of(Space.spread(n), gp, rng)
-    trials = arena.trials(small_anp(params.dim), [params.dim], params.seeds, params.steps, rng)
-    shown = max(trials, key=lambda trial: (trial.weights == "trained", trial.search.found))
+    trials = arena.trials(
+        partial(small_anp, params.dim), [params.dim], params.seeds, params.steps, rng
+    )
+    shown = showcase(trials)
 
     # The first triple is the worked one, and the others lie around it.
     shifts = (

@@ -15,7 +15,7 @@ from npbench.constructions.reweighting import factorise, rbf_smoother_anp, smoot
 from npbench.figures import Figure, Lines, Panel, Points
 from npbench.result import Check, Result, Table, control, printed, worst
 from npbench.search import Space
-from npbench.search.trials import Arena, small_anp
+from npbench.search.trials import Arena
 from npbench.theory.kernels import RBF, Kernel, make_kernel
 from npbench.theory.smoothers import kernel_smoother
 from npbench.training.examples import (
@@ -30,6 +30,7 @@ from npbench.training.examples import (
     score,
 )
 from npbench.training.narrowing import with_key_size
+from npbench.training.small_models import small_anp
 
 
 class Params(Parameters):
@@ -103,7 +104,7 @@ def attend(query: Any, key: Any, kernel: Kernel, xc: Array, yc: Array, xt: Array
 def training_rows(params: Params, arena: Arena, rng: np.random.Generator) -> pd.DataFrame:
     rows = []
     for seed in range(params.seeds):
-        full = small_anp(2, max(params.key_sizes))(temperature=1.0, rngs=nnx.Rngs(new_key(rng)))
+        full = small_anp(2, max(params.key_sizes), rngs=nnx.Rngs(new_key(rng)))
         for size in sorted(params.key_sizes):
             initial, stage = with_key_size(full, size), f"Training key size {size}, seed {seed}"
             model = learn(initial, arena.training, new_key(rng), params.steps, stage=stage)

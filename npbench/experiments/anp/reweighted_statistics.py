@@ -16,7 +16,6 @@ from npbench.constructions.reweighting import factorise, reweighting_anp
 from npbench.figures import Bars, Figure, Lines, Panel, Rule
 from npbench.models import ANP
 from npbench.result import Check, Result, Table, control, printed, worst
-from npbench.search.trials import small_anp
 from npbench.training.examples import (
     HELD_OUT,
     TRAINING,
@@ -27,6 +26,7 @@ from npbench.training.examples import (
     new_key,
     relative_error,
 )
+from npbench.training.small_models import small_anp
 
 EXACT = 1e-9
 
@@ -59,7 +59,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     training, held_out = statistic(rank_two, *contexts).split()
     built, rows = construct(held_out, sorted(params.key_sizes)), []
     for seed in range(params.seeds):
-        coupled = small_anp(2)(layers=1, rngs=nnx.Rngs(new_key(rng)))
+        coupled = small_anp(2, layers=1, rngs=nnx.Rngs(new_key(rng)))
         random: Any = nnx.clone(coupled)
         random.layers = None
         trained = learn(random, training, new_key(rng), params.steps, stage=f"Training seed {seed}")

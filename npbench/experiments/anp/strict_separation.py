@@ -1,5 +1,6 @@
 """Corollary 11: every CNP is an ANP, and a kernel smoother is an ANP but no CNP."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import jax
@@ -16,23 +17,17 @@ from npbench.figures import Figure, Lines, Panel
 from npbench.models import ANP, CNP
 from npbench.result import Check, Result, Table, control, printed, worst
 from npbench.search import Space
-from npbench.search.trials import (
-    Arena,
-    Trial,
-    collision_table,
-    forced_error_checks,
-    small_anp,
-    small_cnp,
-)
+from npbench.search.trials import Arena, Trial, collision_table, forced_error_checks, showcase
 from npbench.search.witness import pair_panel, witness_tables
 from npbench.theory.kernels import RBF
 from npbench.theory.smoothers import kernel_smoother
 from npbench.training.examples import generator, learn, mean_of, new_key, score
 from npbench.training.narrowing import narrowed
+from npbench.training.small_models import small_anp, small_cnp
 
 EXACT = 1e-10
-CNP_WIDTH = 64
-"""Gives a CNP as many parameters as `small_anp`, which has three encoders, to within a tenth."""
+CNP_WIDTH = 60
+"""Gives a CNP about as many parameters as `small_anp`, which has three encoders."""
 SHORT = "training fell short"
 
 
@@ -48,7 +43,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     rng, smoother = generator(key), Partial(kernel_smoother, RBF(params.lengthscale))
     arena, build = (
         Arena.of(Space.box(params.n), smoother, rng),
-        small_cnp(max(params.dims), CNP_WIDTH),
+        partial(small_cnp, max(params.dims), CNP_WIDTH),
     )
     trials = arena.trials(build, params.dims, params.seeds, params.steps, rng)
     exact = Partial(mean_of, one_dimensional_smoother(params.lengthscale))
@@ -58,7 +53,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         anp_error=[worst(abs(t.apply(exact) - t.apply(smoother))) for t in trials],
     )
     errors = comparison(params, arena, trials, rng)
-    shown = max(trials, key=lambda trial: (trial.weights == "trained", trial.search.found, trial.d))
+    shown = showcase(trials)
     about = (
         "Held-out squared error over the smoother's own, and the parameters in use. cnp_on_mean is "
         "a CNP trained on the plain mean of the labels."
@@ -115,7 +110,7 @@ def comparison(
         for tasks in (arena.training, arena.held_out)
     ]
     for seed in range(params.seeds):
-        anp = small_anp(max(params.dims))(rngs=nnx.Rngs(new_key(rng)))
+        anp = small_anp(max(params.dims), rngs=nnx.Rngs(new_key(rng)))
         runs: list[Any] = [
             ("anp", d, narrowed(anp, d), arena.training, arena.held_out) for d in params.dims
         ]
@@ -150,7 +145,7 @@ FIGURE = Figure(
     name="separation",
     caption="Left: two contexts that a trained CNP encodes alike, though the smoother, and so the "
     "constructed ANP, tells them apart. Right: with as many parameters, a trained ANP fits the "
-    "smoother at d = 1, and a CNP only slowly as d grows. Without reweighting a CNP suffices.",
+    "smoother at d = 1, while a CNP needs a much larger d. Without reweighting a CNP suffices.",
     panels=[
         pair_panel("smoother", "CNP"),
         Panel(

@@ -1,5 +1,6 @@
 """Proposition 2: contexts with one mean encoding get one prediction."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -14,11 +15,12 @@ from npbench.models import CNP
 from npbench.models.distributions import Normal
 from npbench.result import Check, Result, control, printed, worst
 from npbench.search import Space
-from npbench.search.trials import MISSED, Arena, Spacings, Trial, collision_table, small_cnp
+from npbench.search.trials import MISSED, Arena, Spacings, Trial, collision_table, showcase
 from npbench.search.witness import pair_panel, witness_tables
 from npbench.theory.gp import posterior_mean
 from npbench.theory.kernels import RBF
 from npbench.training.examples import generator
+from npbench.training.small_models import small_cnp
 
 EQUAL = 1e-8
 """Summaries that agree to 1e-10, through a decoder whose slope may reach 100."""
@@ -35,7 +37,9 @@ class Params(Parameters):
 def run(params: Params, key: PRNGKeyArray) -> Result:
     rng, gp = generator(key), Partial(posterior_mean, RBF(params.lengthscale * 2 / params.n))
     arena = Arena.of(Space.spread(params.n), gp, rng)
-    trials = arena.trials(small_cnp(max(params.dims)), params.dims, params.seeds, params.steps, rng)
+    trials = arena.trials(
+        partial(small_cnp, max(params.dims)), params.dims, params.seeds, params.steps, rng
+    )
     table = collision_table(
         trials,
         prediction_gap=[prediction_gap(trial, shift=0.0) for trial in trials],
@@ -46,7 +50,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         for weights, rows in table.rows.groupby("weights")
         for check in judge(f"{weights} CNP", rows.loc[rows["found"]])
     ]
-    shown = max(trials, key=lambda trial: (trial.weights == "trained", trial.search.found, trial.d))
+    shown = showcase(trials)
     found = sum(trial.search.found for trial in trials)
     return Result(
         checks,

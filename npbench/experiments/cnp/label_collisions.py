@@ -1,5 +1,6 @@
 """Theorem 6: with n > d, a CNP confuses label vectors whose GP means differ."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,12 +22,13 @@ from npbench.search.trials import (
     Trial,
     collision_table,
     forced_error_checks,
-    small_cnp,
+    showcase,
 )
 from npbench.search.witness import pair_panel, witness_tables
 from npbench.theory.gp import posterior_mean
 from npbench.theory.kernels import RBF
 from npbench.training.examples import evaluate, generator, new_key
+from npbench.training.small_models import small_cnp
 
 
 class Params(Parameters):
@@ -48,12 +50,12 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     inputs, dims = np.linspace(-1, 1, n)[:, None], [d for d in params.dims if d < n]
     gp = Partial(posterior_mean, RBF(params.lengthscale * 2 / (n - 1)))
     arena = Arena.of(Space.box(n, x=inputs), gp, rng)
-    trials = arena.trials(small_cnp(n), dims, params.seeds, params.steps, rng)
+    trials = arena.trials(partial(small_cnp, n), dims, params.seeds, params.steps, rng)
     table = collision_table(trials, error_on_pair=[error_on_pair(trial, gp) for trial in trials])
     found = table.rows.loc[table.rows["found"]]
     ratio = worst(found["error_on_pair"] / found["forced_error"], min)
     bounded = printed("model's error on the pair / half the gap", ratio, ">=", 1, 1e-6, seeded=True)
-    shown = max(trials, key=lambda trial: (trial.weights == "trained", trial.search.found, trial.d))
+    shown = showcase(trials)
     return Result(
         checks=[
             *forced_error_checks(trials, "CNP"),
@@ -100,7 +102,7 @@ FIGURE = Figure(
     name="label_collisions",
     caption="Left: two label vectors on the same inputs that a trained CNP encodes alike, with "
     "their GP means. Right: half the gap between such means is an error that no decoder avoids. It "
-    "stays near the labels' own range of ±1 for every d < n, and training does not remove it.",
+    "is as large as the labels themselves for every d < n, and training does not remove it.",
     panels=[
         pair_panel("GP mean", "CNP"),
         Panel(

@@ -20,7 +20,6 @@ from npbench.constructions.power_sums import median_cnp, powers
 from npbench.figures import Bars, Figure, Lines, Panel
 from npbench.models import CNP
 from npbench.result import Check, Result, Table, control, printed, worst
-from npbench.search.trials import small_cnp
 from npbench.training.examples import (
     HELD_OUT,
     TRAINING,
@@ -31,6 +30,7 @@ from npbench.training.examples import (
     new_key,
     score,
 )
+from npbench.training.small_models import small_cnp
 
 Statistic = tuple[Callable[..., Array], Callable[..., Array], Callable[..., Any]]
 MOMENTS: dict[str, Statistic] = {
@@ -122,7 +122,7 @@ def residuals(params: Params, rng: np.random.Generator) -> pd.DataFrame:
     xc, yc = rng.uniform(-1, 1, (2, params.instances, 16, 1))
     xt, sizes = rng.uniform(-1, 1, (len(xc), 1, 1)), rng.integers(4, 17, len(xc))
     mask, few = np.arange(16) < sizes[:, None], params.dim - 1 + params.dim % 2
-    random: Any = small_cnp(params.dim)(rngs=nnx.Rngs(new_key(rng)))
+    random: Any = small_cnp(params.dim, rngs=nnx.Rngs(new_key(rng)))
     means = evaluate(Partial(all_means), random, xc, yc, xt, mask, yc[:, :few])
     references = {name: statistic[2] for name, statistic in MOMENTS.items()}
     references["random CNP"] = lambda x, y, xt: as_moment_statistic(random, x, y, xt)
@@ -176,7 +176,7 @@ def training_rows(params: Params, sizes: list[int], rng: np.random.Generator) ->
     yc = rng.uniform(-1, 1, (TRAINING + HELD_OUT, max(sizes), 1))
     rows, zeros = [], np.zeros_like(yc[:1])
     for seed in range(params.seeds):
-        initial = small_cnp(params.dim)(rngs=nnx.Rngs(new_key(rng)))
+        initial = small_cnp(params.dim, rngs=nnx.Rngs(new_key(rng)))
         for (name, statistic), n in product(TRAINED.items(), sizes):
             answers = statistic(yc[:, :n], axis=1, keepdims=True)
             standard, mask = (answers - answers.mean()) / answers.std(), np.arange(max(sizes)) < n

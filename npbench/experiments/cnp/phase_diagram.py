@@ -18,11 +18,12 @@ from npbench.figures import Figure, Lines, Panel, Points
 from npbench.progress import track
 from npbench.result import Check, Result, Table, control, printed
 from npbench.search import Space, find_collision
-from npbench.search.trials import MISSED, TARGETS, small_cnp
+from npbench.search.trials import MISSED, TARGETS
 from npbench.theory.gp import posterior_mean
 from npbench.theory.kernels import RBF
 from npbench.training.examples import generator, new_key
 from npbench.training.narrowing import narrowed
+from npbench.training.small_models import small_cnp
 
 ENCODERS = {"random": "Random encoder", "power_sums": "Power sums of $x + iy$"}
 
@@ -37,8 +38,8 @@ class Params(Parameters):
 def run(params: Params, key: PRNGKeyArray) -> Result:
     rng, most = generator(key), max(params.n)
     largest = max(*params.dims, 2 * min(params.n))
-    random = small_cnp(largest, width=max(32, 2 * largest))(rngs=nnx.Rngs(new_key(rng)))
-    gp = Partial(posterior_mean, RBF(0.4), xt=TARGETS, noise=0.1)
+    random = small_cnp(largest, width=max(32, 2 * largest), rngs=nnx.Rngs(new_key(rng)))
+    gp = Partial(posterior_mean, RBF(0.4), xt=TARGETS[::8], noise=0.1)
     # One cell on each side of the line is always searched, so that both checks have evidence.
     sides = [(most, min(*params.dims, 2 * most - 1)), (min(params.n), largest)]
     cells = sorted({*product(params.n, params.dims), *sides})

@@ -17,13 +17,11 @@ from npbench.models import LatentNP
 from npbench.progress import track
 from npbench.result import Check, Result, Table, control, printed, worst
 from npbench.search import Search, Space, find_collision
-from npbench.tasks import GPTasks
 from npbench.theory.gp import posterior_mean
 from npbench.theory.kernels import RBF
 from npbench.theory.randomness import generator
-from npbench.training.latent import fit_likelihood
+from npbench.training.latent import NOISE, fit_likelihood
 
-NOISE = 0.01
 TARGETS = np.linspace(-2, 2, 25)[:, None]
 EQUAL = 1e-7
 """Summaries agree to 1e-10, and the networks after them may amplify that."""
@@ -43,8 +41,9 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     gp_mean = Partial(posterior_mean, kernel, xt=TARGETS, noise=NOISE)
     gaps, witnesses, curves = [], [], []
     for seed, seed_key in enumerate(track(jax.random.split(key, params.seeds), "Searching")):
-        tasks = GPTasks(kernel, NOISE, context=(1, 8), targets=16)
-        trained = fit_likelihood(tasks, params.dim, params.latent_dim, seed_key, params.steps)
+        trained = fit_likelihood(
+            params.lengthscale, params.dim, params.latent_dim, seed_key, params.steps
+        )
         for weights, model in {"random": untrained(trained, rng), "trained": trained}.items():
             space, labels = Space.spread(params.n, (-2, 2)), {"weights": weights, "seed": seed}
             search = find_collision(model.base.summary, gp_mean, space, seed_key)

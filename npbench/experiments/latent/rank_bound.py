@@ -18,8 +18,6 @@ from npbench.models import CNP, TNP, LatentNP
 from npbench.models.distributions import Mixture
 from npbench.progress import track
 from npbench.result import Check, Result, Table, control, printed, worst
-from npbench.tasks import GPTasks
-from npbench.theory.kernels import RBF
 from npbench.theory.randomness import generator
 from npbench.theory.spectra import numerical_rank, spectrum
 from npbench.training.latent import fit_likelihood
@@ -27,6 +25,7 @@ from npbench.training.latent import fit_likelihood
 THRESHOLD = 1e-12
 """Eigenvalues below this share of the largest are rounding."""
 CONTEXT, DRAWS = 6, 256
+LENGTHSCALE, SUMMARY = 0.5, 4
 
 
 class Params(Parameters):
@@ -39,7 +38,6 @@ class Params(Parameters):
 
 def run(params: Params, key: PRNGKeyArray) -> Result:
     rng, ranks, spectra = generator(key), [], []
-    tasks = GPTasks(RBF(0.5), 0.01, context=(1, 8), targets=16)
 
     def record(series: str, k: int, seed: int | None, models: list[LatentNP]) -> None:
         found = np.array([eigenvalues(model, params.m, rng) for model in models])
@@ -53,7 +51,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
             model = random_model(partial(architecture, series, k), rng)
             record(series, k, None, [redrawn(model, rng) for _ in range(params.instances)])
         for seed, seed_key in enumerate(jax.random.split(key, params.seeds)):
-            model = fit_likelihood(tasks, 4, k, seed_key, params.steps)
+            model = fit_likelihood(LENGTHSCALE, SUMMARY, k, seed_key, params.steps)
             record("trained", k, seed, [model] * params.instances)
     table = pd.DataFrame(ranks)
     return Result(

@@ -35,14 +35,16 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         for instance, x in enumerate(contexts):
             p = target(depth, instance, rng)
             expected = matrix_function(p, geometries.rbf_matrix(x))
-            networks = {"constructed": any_polynomial(p, depth), "control": one_channel(p)}
+            networks = {"constructed": any_polynomial(p, depth)}
+            if instance == 0:
+                networks["control"] = one_channel(p)
             for series, weights in networks.items():
                 [jacobian] = polynomial_jacobians(weights.padded(max(params.depths)), x[None])
                 error = float(geometries.relative_residual(jacobian, expected))
                 records.append((series, depth, instance, error))
     rows = pd.DataFrame(records, columns=["series", "depth", "instance", "error"])
     matrix, scalar = (rows.loc[rows["series"] == name] for name in ("constructed", "control"))
-    missed = worst(scalar.loc[scalar["instance"] == 0, "error"], min)
+    missed = worst(scalar["error"], min)
     checks = [
         printed("two channels: relative error", worst(matrix["error"]), "<=", TOLERANCE),
         control("one channel, 1 + λ^L: relative error", missed, ">=", 1e-3),
@@ -74,7 +76,7 @@ def one_channel(p: Series) -> Weights:
 
 FIGURE = Figure(
     name="errors",
-    caption="Two channels give any polynomial to rounding; one gives those with real roots only. "
+    caption="Two channels give any polynomial to rounding; one misses those with complex roots. "
     "Lines are medians, and bands span all the polynomials.",
     panels=[
         Panel(
@@ -84,7 +86,7 @@ FIGURE = Figure(
                     x="depth",
                     y="error",
                     by="series",
-                    labels={"constructed": "two channels", "control": "one channel (control)"},
+                    labels={"constructed": "two channels", "control": "one channel, $1 + λ^L$"},
                 )
             ],
             xlabel="depth and degree $L$",

@@ -1,0 +1,114 @@
+import jax
+import numpy as np
+import pytest
+from flax import nnx
+from scipy.signal import convolve2d
+from scipy.special import logsumexp, softmax
+from scipy.stats import multivariate_normal, norm
+
+from npbench.models import CNP, ConvCNP, Grid, autoregressive
+from npbench.models.attention import Attention
+from npbench.models.distributions import Latent, LowRankNormal, Mixture, Normal
+from npbench.models.grid import ResidualCNN
+from npbench.models.products import matmul
+from npbench.theory import gp
+from npbench.theory.kernels import RBF
+
+pytestmark = pytest.mark.usefixtures("float64")
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).standard_normal(shape)
+
+
+@pytest.mark.parametrize("b", [normal(16, 17), normal(2, 16, 17)], ids=["matrix", "stack"])
+def test_the_tuned_product_has_the_usual_derivatives(b):
+    a, g = normal(2, 3, 16), normal(2, 3, 17)
+
+    @jax.jit
+    def derivatives(a, b):
+        return jax.jvp(matmul, (a, b), (2 * a, b))[1], jax.vjp(matmul, a, b)[1](g)
+
+    forward, (da, db) = derivatives(a, b)
+    np.testing.assert_allclose(forward, 3 * a @ b)
+    np.testing.assert_allclose(da, g @ b.mT)
+    np.testing.assert_allclose(db, (a.mT @ g).reshape(-1, *b.shape).sum(axis=0))
+
+
+def test_attention_is_a_softmax_over_the_real_keys():
+    attention, tokens = Attention(4, heads=2, rngs=nnx.Rngs(0)), normal(5, 4)
+    mask = np.array([1, 1, 0, 1, 0], bool)
+    q, k, v, out = (
+        np.asarray(getattr(attention, name).kernel[...])
+        for name in ("query", "key", "value", "output")
+    )
+    heads = [
+        softmax(tokens @ q[:, h] @ (tokens[mask] @ k[:, h]).T / 2**0.5, 1) @ tokens[mask] @ v[:, h]
+        for h in (slice(2), slice(2, 4))
+    ]
+    actual = jax.jit(Attention.__call__)(attention, tokens, tokens, tokens, mask)
+    np.testing.assert_allclose(actual, np.hstack(heads) @ out)
+
+
+def test_the_cnp_summary_is_the_mean_of_its_tokens():
+    model, masks = CNP(dim=4, width=3, encoders=2, rngs=nnx.Rngs(0)), np.tri(4, 3, -1, dtype=bool)
+    both = jax.jit(lambda *context: (model.tokens(*context), model.summary(*context)))
+    tokens, summary = jax.device_get(both(*normal(2, 4, 3, 1), masks))
+    np.testing.assert_allclose(summary, [tokens[n, :n].sum(axis=0) / max(n, 1) for n in range(4)])
+
+
+@pytest.mark.parametrize("boundary", ["fill", "wrap"])
+def test_the_cnn_convolves(boundary):
+    cnn, image = ResidualCNN(1, 1, 3, 2, "identity", rngs=nnx.Rngs(0)), normal(5, 5)
+    taps = np.reshape(cnn.kernel[...], (3, 3))
+    actual = jax.jit(lambda r: cnn(r, Grid(0, 1, 5, boundary == "wrap")))(image.reshape(-1, 1))
+    np.testing.assert_allclose(
+        np.reshape(actual, (5, 5)), image + convolve2d(image, taps, "same", boundary)
+    )
+
+
+def test_a_convcnp_that_follows_its_context_is_equivariant():
+    model, (xc, yc, xt) = (
+        ConvCNP(follow_context=True, channels=3, rngs=nnx.Rngs(0)),
+        normal(3, 5, 1),
+    )
+    mean = jax.jit(lambda shift: model(xc + shift, yc, xt + shift).mean)
+    np.testing.assert_allclose(mean(4.321), mean(0.0))
+    assert np.ptp(mean(0.0)) > 1e-3
+
+
+def test_joint_densities_match_scipy():
+    y, mean, factor, std = normal(3, 1), normal(4, 3, 1), normal(3, 1, 2), np.full((3, 1), 0.5)
+    low_rank = jax.jit(LowRankNormal.log_density)(LowRankNormal(mean[0], factor, std), y)
+    covariance = factor[:, 0] @ factor[:, 0].T + 0.25 * np.eye(3)
+    assert low_rank == pytest.approx(multivariate_normal(mean[0, :, 0], covariance).logpdf(y[:, 0]))
+    mixture = jax.jit(Mixture.log_density)(Mixture(Normal(mean, 0.5 + 0 * mean)), y)
+    assert mixture == pytest.approx(logsumexp(norm.logpdf(y, mean, 0.5).sum(axis=(1, 2)), b=0.25))
+
+
+def test_the_latent_kl_is_the_mean_log_ratio():
+    p, q = (Latent(row[0], np.tril(row[1:]) / 3 + np.eye(2)) for row in normal(2, 3, 2))
+    laws = [multivariate_normal(law.mean, law.factor @ law.factor.T) for law in (p, q)]
+    z = laws[0].rvs(200_000, random_state=0)
+    ratio = laws[0].logpdf(z) - laws[1].logpdf(z)
+    assert float(jax.jit(Latent.kl)(p, q)) == pytest.approx(ratio.mean(), rel=0.02)
+    np.testing.assert_allclose(jax.jit(Latent.log_density)(p, z[:4]), laws[0].logpdf(z[:4]))
+
+
+def gp_marginals(xc, yc, xt, mask):
+    exact = gp.posterior(RBF(), xc, yc, xt, 0.1, mask)
+    return Normal(exact.mean, (exact.variance + 0.1) ** 0.5)
+
+
+def test_the_gps_marginals_taken_autoregressively_are_its_joint_law():
+    (xc, yc, xt, yt), real = normal(4, 3, 1), np.array([True, False, True])
+    exact = jax.device_get(jax.jit(gp.posterior)(RBF(), xc, yc, xt, 0.1))
+    mean, covariance = exact.mean[:, 0], exact.covariance + 0.1 * np.eye(3)
+    joint = multivariate_normal(mean[real], covariance[np.ix_(real, real)]).logpdf(yt[real, 0])
+    density = jax.jit(autoregressive.log_density, static_argnums=0)
+    assert density(gp_marginals, xc, yc, xt, yt, None, real) == pytest.approx(joint)
+
+    sample = jax.jit(jax.vmap(lambda key: autoregressive.sample(gp_marginals, key, xc, yc, xt)))
+    draws = np.asarray(sample(jax.random.split(jax.random.key(0), 4000)))[..., 0]
+    whitened = np.linalg.solve(np.linalg.cholesky(covariance), (draws - mean).T)
+    np.testing.assert_allclose(whitened @ whitened.T / 4000, np.eye(3), atol=0.08)
