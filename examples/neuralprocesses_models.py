@@ -24,7 +24,7 @@ CONVCNP = nps.construct_convgnp(
 
 
 def means(model: torch.nn.Module, *task: np.ndarray) -> np.ndarray:
-    """The package lays arrays out as (batch, features, points), and npbench as (points, features)."""
+    """The package takes (batch, features, points), and npbench gives (points, features)."""
     with torch.no_grad():
         return model(*(torch.from_numpy(array.T[None]) for array in task)).mean[0].T.numpy()
 

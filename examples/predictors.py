@@ -1,4 +1,4 @@
-"""Three predictors whose properties are known. Try: npbench probe examples/predictors.py:smoother"""
+"""Predictors whose properties are known. Try: npbench probe examples/predictors.py:smoother"""
 
 import numpy as np
 

@@ -1,5 +1,6 @@
 """`npbench run all`. This process never imports JAX; its workers do."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from npbench.runs import references
 from npbench.runs.batch.collect import SUMMARY, summarise, write_rows
 from npbench.runs.batch.driver import Batch, running
 from npbench.runs.batch.launchers import take_launcher
-from npbench.runs.batch.points import every_experiment
+from npbench.runs.batch.points import SHARED_MODELS, every_experiment
 from npbench.runs.compare import compare
 from npbench.runs.folders import RECORD
 from npbench.runs.report import PAGE, write_report
@@ -40,6 +41,8 @@ def run_all(texts: Mapping[str, str], output: Path | None, force: bool, check: b
     ):
         print_notes(batch)
         summary = _publish(batch)
+        if not batch.failed:
+            shutil.rmtree(root / SHARED_MODELS, ignore_errors=True)
     for row in summary:
         row["title"] = "" if row["error"] else catalogue.describe(row["experiment"]).title
     print_summary(summary, ["experiment", "title"])

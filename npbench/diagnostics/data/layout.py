@@ -141,7 +141,8 @@ def _layout(separator: str, rows: dict[int, Row], data: list[Row]) -> Layout:
             f"line {max(before) + 1} names {len(last)} columns but the rows have {width}; "
             "if commas also mark decimals, save the file with semicolons between the columns"
         )
-    ranked = sorted([*headers.values()][::-1], key=lambda row: all(map(_UNIT.fullmatch, row)))
+    nearest_first = [*headers.values()][::-1]
+    ranked = sorted(nearest_first, key=lambda row: all(map(_UNIT.fullmatch, row)))
     width = max(width, len(ranked[0])) if ranked and separator != " " else width
     sample = [
         _padded(row, width) for a, row in rows.items() if a >= start and not is_remark(row[0])

@@ -37,7 +37,7 @@ def load_function(path: Path, name: str) -> Predict:
 
 
 def checked(function: Callable[..., Any], name: str, path: Path | None = None) -> Predict:
-    """`function`, refused with an `InputError` if it raises or returns anything but finite means."""
+    """`function`, with an `InputError` if it raises or returns anything but finite means."""
     double = jax.config.values["jax_enable_x64"]  # Its own precision, not that of the probe.
 
     def predict(xc: Floats, yc: Floats, xt: Floats) -> Floats:

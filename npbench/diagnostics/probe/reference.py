@@ -20,7 +20,7 @@ TASKS, TARGETS = 6, 64
 
 
 class Reference(NamedTuple):
-    """`doubled` are the means when each context is given twice. `kernel` and `noise` are task 0's."""
+    """`doubled` are the means for contexts given twice. `kernel` and `noise` are task 0's."""
 
     tasks: list[Task]
     weights: Floats

@@ -1,4 +1,4 @@
-"""What a user can ask of `probe`. None leaves a value to the model's own tasks, or to the default."""
+"""What a user can ask of `probe`. None stands for the training tasks' value, or the default."""
 
 from typing import Annotated
 

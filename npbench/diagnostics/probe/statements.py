@@ -96,7 +96,7 @@ def _coupling(found: Measured) -> Reason:
         "The ratio of two points' weights depends on the other points, which a GP's mean requires "
         "and no kernel smoother has.",
         ["theorem12", "theorem18"],
-        "this is necessary and not sufficient: a nonlinear decoder of a pooled summary shows it too.",
+        "necessary, not sufficient: a nonlinear decoder of a pooled summary shows it too.",
     )
 
 

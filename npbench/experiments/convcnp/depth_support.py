@@ -180,7 +180,7 @@ def findings(errors: pd.DataFrame, params: Params, cells: int) -> list[str]:
     if len(resolved):
         low, middle, high = (resolved["error"] / resolved["floor"]).quantile([0, 0.5, 1])
         notes.append(
-            f"Trained networks end at {low:.3g} to {high:.3g} times the floor (median {middle:.3g})."
+            f"Training ends at {low:.3g} to {high:.3g} times the floor (median {middle:.3g})."
         )
     if left_out := len(params.depths) * len(params.supports) - cells:
         notes.append(f"{left_out} pairs of depth and support break n > 2L⌊p/2⌋ and are left out.")

@@ -84,9 +84,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
             ),
         ],
         figures=[FIGURE],
-        findings=[
-            f"Training took the held-out loss from {before:.2f} to {after:.2f} nats a point (median)."
-        ],
+        findings=[f"Training took the median held-out loss from {before:.2f} to {after:.2f} nats."],
     )
 
 

@@ -74,7 +74,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
             Table(
                 "errors",
                 "‖J − K⁻¹‖₂ for the CNN's Jacobian J, and the largest error of the GP mean over "
-                "targets and labels of norm one. bound is 2ρ^L/λ_min, times ‖k(x_t, X)‖ for the mean.",
+                "targets and labels of norm one. bound is 2ρ^L/λ_min, times ‖k(x_t, X)‖ for the "
+                "mean.",
                 errors,
                 keys=["grid", "series", "depth", "seed"],
                 resolution=rounding,
@@ -87,8 +88,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
             ),
             Table(
                 "witness",
-                "The printed weights at the greatest depth. With K the RBF Gram matrix of the nodes "
-                "0, …, n − 1, the product of the I + αK is near 0, and far from K⁻¹.",
+                "The printed weights at the greatest depth. With K the RBF Gram matrix of the "
+                "nodes 0, …, n − 1, the product of the I + αK is near 0, and far from K⁻¹.",
                 printed_weights(problems[1], max(params.depths)),
                 keys=["factor"],
                 witness=True,
@@ -166,7 +167,7 @@ def printed_weights(problem: Problem, depth: int) -> pd.DataFrame:
 
 
 def refinement(lengthscale: float) -> pd.DataFrame:
-    """By Poisson's formula K̂ is a sum of Gaussians, which stays accurate where eigenvalues do not."""
+    """By Poisson's formula K̂ is a sum of Gaussians, accurate where eigenvalues are not."""
     factors = np.linspace(1, 2, 5)
     aliases = np.pi * np.outer(lengthscale * factors, np.arange(-12, 13))
     density = np.exp(-0.5 * aliases**2)

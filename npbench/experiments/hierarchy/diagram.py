@@ -25,9 +25,9 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     figure = Figure(
         name="hierarchy",
         caption="An arrow is a strict inclusion: every model embeds in the next, which also has "
-        "the map named beside it. “Error ≥” is what a pair of tasks forces on the architecture that "
-        "lacks the map, and “error ×” what one more layer leaves of the least error in K⁻¹. The "
-        "barred line joins incomparable classes, at every depth of the ConvCNP.",
+        "the map named beside it. “Error ≥” is what a pair of tasks forces on the architecture "
+        "that lacks the map, and “error ×” what one more layer leaves of the least error in K⁻¹. "
+        "The barred line joins incomparable classes, at every depth of the ConvCNP.",
         panels=[Panel(marks=[Diagram(nodes="nodes", edges="edges")])],
         panel_inches=(7.2, 1.2 + 0.85 * (params.depth + 1)),
     )

@@ -118,8 +118,8 @@ ABOUT = (
 _SIDES = {"lower": "trained, lacks the map", "upper": "trained, has the map"}
 FIGURE = Figure(
     name="separations",
-    caption="Left: on the task that separates two architectures, the one that can represent the map "
-    "also learns it better; its construction, not shown, is exact. Right: in the restricted "
+    caption="Left: on the task that separates two architectures, the one that can represent the "
+    "map also learns it better; its construction, not shown, is exact. Right: in the restricted "
     "classes, L + 1 layers get below the least error of L layers.",
     panels=[
         Panel(

@@ -16,6 +16,8 @@ from npbench.runs.store import read_record
 
 TRAIN = "train"
 """The name that stands for training where an experiment's would."""
+SHARED_MODELS = ".models"
+"""Where `run all` keeps the models that several experiments need, until all have finished."""
 
 
 def every_experiment(profile: str, seed: int) -> list[Point]:
@@ -25,7 +27,7 @@ def every_experiment(profile: str, seed: int) -> list[Point]:
     return [
         Point(
             name,
-            partial(_run_experiment, name, settings),
+            partial(_run_sharing_models, name, settings, code_fingerprint(TRAIN)),
             config={"experiment": name, **settings},
             code=code_fingerprint(name),
             swept={"experiment": name},
@@ -74,6 +76,13 @@ def _run_experiment(name: str, settings: Mapping[str, Any], folder: Path) -> Non
     from npbench.runs.execute import execute_into  # JAX is imported in the worker, not here.
 
     execute_into(make_request(name, settings), folder, force=True)
+
+
+def _run_sharing_models(name: str, settings: Mapping[str, Any], code: str, folder: Path) -> None:
+    from npbench.training.shared import sharing
+
+    with sharing(folder.parent / SHARED_MODELS, code):
+        _run_experiment(name, settings, folder)
 
 
 def _train(config: training.Config, folder: Path) -> None:
