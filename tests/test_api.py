@@ -33,7 +33,7 @@ def test_draws_agree_with_the_prediction(name):
     model, inputs = npbench.load(SAMPLES / f"{name}.safetensors"), ([], [], [0.0, 1.0])
     (mean, std), draws = model.predict(*inputs), model.sample(*inputs, count=2000)
     assert draws.shape == (2000, 2, 1)
-    assert draws[:, 0].mean() == pytest.approx(mean[0, 0], abs=0.1 * std[0, 0])
+    assert draws[:, 0].mean() == pytest.approx(mean[0, 0], abs=0.1 * float(std[0, 0]))
     assert draws[:, 0].std() == pytest.approx(std[0, 0], rel=0.1)
 
 

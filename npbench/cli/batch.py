@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,21 +37,17 @@ def command_line(words: Sequence[str], texts: Mapping[str, str]) -> str:
 def batch_folder(output: Path | None, name: str) -> Iterator[Path]:
     """The folder to work in. Show progress meanwhile, and after Ctrl-C say how to go on."""
     from npbench.reporting.terminal import showing_progress
-    from npbench.runs.folders import new_folder
+    from npbench.runs.folders import given_or_new
 
-    root = output or new_folder(name)
-    if output is None:
-        print(f"Writing to {root}", file=sys.stderr)
-    try:
-        with showing_progress():
-            yield root
-    except KeyboardInterrupt:
-        print(f"Interrupted. {_how_to_continue(root)}", file=sys.stderr)
-        raise typer.Exit(130) from None
-    finally:
+    with given_or_new(output, name) as root:
         if output is None:
-            with suppress(OSError):
-                root.rmdir()
+            print(f"Writing to {root}", file=sys.stderr)
+        try:
+            with showing_progress():
+                yield root
+        except KeyboardInterrupt:
+            print(f"Interrupted. {_how_to_continue(root)}", file=sys.stderr)
+            raise typer.Exit(130) from None
 
 
 def print_notes(batch: Batch) -> None:

@@ -38,11 +38,24 @@ def new_folder(name: str, parent: Path = RUNS) -> Path:
 
 
 @contextmanager
+def given_or_new(output: Path | None, name: str) -> Iterator[Path]:
+    """`output`, or else a new folder under `RUNS`, which goes again if it is left empty."""
+    if output is not None:
+        yield output
+        return
+    with _dropping_empty(RUNS):
+        folder = new_folder(name)
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+@contextmanager
 def locked(folder: Path) -> Iterator[Path]:
     """Create `folder` and keep other processes out. Folders made here and left empty go again."""
-    with _writable(folder):
-        created = [path for path in (folder, *folder.parents) if not path.exists()]
-    try:
+    with _dropping_empty(folder):
         with _writable(folder):
             folder.mkdir(parents=True, exist_ok=True)
             lock = FileLock(folder / LOCK, blocking=False)
@@ -56,34 +69,24 @@ def locked(folder: Path) -> Iterator[Path]:
             with suppress(OSError):
                 (folder / LOCK).unlink()
             lock.release()
-    finally:
-        for path in created:
-            with suppress(OSError):
-                path.rmdir()
 
 
 @contextmanager
 def claim(output: Path | None, name: str, force: bool = False) -> Iterator[Path]:
     """Hold a folder for one run. Anything already in it needs `force`."""
-    folder = new_folder(name) if output is None else output
-    try:
-        with locked(folder):
-            with _writable(folder):
-                recover(folder)
-                present = {path.name for path in folder.iterdir()} - {LOCK}
-            if present and not force:
-                held = "results" if RECORD in present else "files"
-                raise InputError(
-                    f"{folder} already holds other {held}; choose another --output, "
-                    "or pass --force to replace only what npbench wrote there"
-                )
-            if foreign := _foreign(folder, {RECORD, "config.yaml", "checks.csv"}):
-                raise InputError(f"{foreign} was not written by npbench; move it away first")
-            yield folder
-    finally:
-        if output is None:
-            with suppress(OSError):
-                folder.rmdir()
+    with given_or_new(output, name) as folder, locked(folder):
+        with _writable(folder):
+            recover(folder)
+            present = {path.name for path in folder.iterdir()} - {LOCK}
+        if present and not force:
+            held = "results" if RECORD in present else "files"
+            raise InputError(
+                f"{folder} already holds other {held}; choose another --output, "
+                "or pass --force to replace only what npbench wrote there"
+            )
+        if foreign := _foreign(folder, {RECORD, "config.yaml", "checks.csv"}):
+            raise InputError(f"{foreign} was not written by npbench; move it away first")
+        yield folder
 
 
 @contextmanager
@@ -144,6 +147,19 @@ def _foreign(folder: Path, names: set[str]) -> Path | None:
 
 def _foreign_to_staged(folder: Path, files: set[str]) -> Path | None:
     return _foreign(folder, {name for name in files if (folder / STAGING / name).exists()})
+
+
+@contextmanager
+def _dropping_empty(folder: Path) -> Iterator[None]:
+    """Remove `folder` and its parents afterwards, as far as they are new and empty."""
+    with _writable(folder):
+        absent = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        yield
+    finally:
+        for path in absent:
+            with suppress(OSError):
+                path.rmdir()
 
 
 @contextmanager

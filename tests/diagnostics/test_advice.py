@@ -1,0 +1,139 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
+
+from npbench.config import catalogue
+from npbench.diagnostics.advice import adequacy, verify
+from npbench.diagnostics.advice.advise import advise
+from npbench.diagnostics.advice.fit import fit_gp
+from npbench.diagnostics.advice.settings import Settings
+from npbench.diagnostics.advice.sizes import measure_sizes
+from npbench.diagnostics.advice.windows import Sampled
+from npbench.diagnostics.data.dataset import Dataset
+from npbench.runs import store
+
+CO2 = Path(__file__).parents[2] / "examples" / "co2.csv"
+pytestmark = pytest.mark.usefixtures("float64")
+
+
+def draw(seed=0, rows=400):
+    """An RBF GP with lengthscale 30, signal 5 and noise 0.5, far from the origin."""
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.uniform(1000, 2000, rows))[:, None]
+    covariance = 25 * RBF(30)(x) + 0.25 * np.eye(rows)
+    return x, 300 + np.linalg.cholesky(covariance) @ rng.normal(size=rows)
+
+
+def advice(x, y, **changes):
+    usual = {"kernel": "rbf", "context": None, "window": None, "tolerance": 0.05}
+    settings = Settings(**usual | {"verify": False, "steps": 1, "seed": 0} | changes)
+    return advise(Dataset(x, y), settings)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_known_gp_comes_back_in_the_users_units(seed):
+    diagnosis = advice(*draw(seed))
+    found = diagnosis.measurements
+    assert found["lengthscale"] == pytest.approx(30, rel=0.25)
+    assert found["noise_std"] == pytest.approx(0.5, rel=0.25)
+    assert (found["regular_grid"], found["stationary"], diagnosis.warnings) == (False, True, [])
+    assert {name for r in diagnosis.reasons for name in r.experiments} <= set(catalogue.names())
+
+
+@pytest.mark.parametrize(("name", "shape"), [("rbf", RBF(20)), ("matern32", Matern(20, nu=1.5))])
+def test_the_fit_is_scikit_learns(name, shape):
+    x, y = draw(rows=150)
+    theirs = GaussianProcessRegressor(ConstantKernel(10) * shape + WhiteKernel(1))
+    fitted = theirs.fit(x, y - y.mean()).kernel_
+    ours = fit_gp(x, y, name, np.random.default_rng(0)).in_user_units()
+    expected = fitted.k1.k2.length_scale, fitted.k1.k1.constant_value, fitted.k2.noise_level
+    found = ours["lengthscale"], ours["signal_std"] ** 2, ours["noise_std"] ** 2
+    assert found == pytest.approx(expected, rel=0.01)
+
+
+def test_the_sizes_match_a_direct_computation():
+    rng, n, noise = np.random.default_rng(0), 10, 0.05
+    x = rng.uniform(0, 6, (1, n + 5, 1))
+    prior = RBF(1)(x[0])
+    sizes = measure_sizes(Sampled(np.arange(n + 5)[None], n, x, prior[None]), noise)
+    gram, cross = prior[:n, :n] + noise * np.eye(n), prior[:n, n:]
+    assert sizes.kappa == pytest.approx(np.linalg.cond(gram))
+
+    explained = cross.T @ np.linalg.solve(gram, cross)
+    lost = np.linalg.eigvalsh(explained)[:-2].sum() / np.trace(explained)
+    assert sizes.summary_errors[2] == pytest.approx(lost**0.5)
+
+    radius, kept = sizes.radii[20], 0.0
+    for target, at in enumerate(x[0, n:, 0]):
+        near = np.abs(x[0, :n, 0] - at) <= radius
+        k = cross[near, target]
+        kept += k @ np.linalg.solve(gram[np.ix_(near, near)], k)
+    assert sizes.field_errors[20] == pytest.approx((1 - kept / np.trace(explained)) ** 0.5)
+
+
+def test_a_bad_fit_is_reported():
+    x, y = draw()
+    y[::40] += 30
+    assert any("heavy tails" in warning for warning in advice(x, y).warnings)
+    noise = advice(x, np.random.default_rng(0).normal(size=400))
+    assert "no better than independent noise" in noise.warnings[0]
+    assert noise.measurements["recommendation"] == "cnp"
+
+
+def test_a_process_that_changes_with_position_gets_no_convcnp():
+    x, _ = draw()
+    calm_then_rough = np.where(x[:, 0] < 1500, 0.05, 0.6) * np.random.default_rng(0).normal(
+        size=400
+    )
+    found = advice(x, 3 * np.sin(x[:, 0] / 30) + calm_then_rough).measurements
+    assert not found["stationary"] and found["recommendation"] in ("anp", "tnp")
+
+
+def test_a_grid_may_have_gaps_but_no_jitter():
+    grid = np.delete(np.arange(100) * 7.0, [5, 6, 40])[:, None]
+    assert adequacy.grid_spacing(grid) == pytest.approx([7])
+    assert adequacy.grid_spacing(grid + np.random.default_rng(0).uniform(0, 5, grid.shape)) is None
+
+
+def test_verification_scores_each_candidate_on_rows_that_the_fit_never_saw(monkeypatch):
+    x, y = draw()
+    fitted_to = []
+    monkeypatch.setattr(verify, "CANDIDATES", ("cnp",))
+    monkeypatch.setattr(verify, "fit_gp", lambda x, *rest: fitted_to.append(x) or fit_gp(x, *rest))
+    found = advice(x, y, verify=True, steps=150, context=32).measurements
+    np.testing.assert_equal(fitted_to, [x[~verify.held_out(400, found["window"])]])
+    scores = found["verification"]["scores"]
+    assert list(scores) == ["gp", "cnp", "convcnp"]
+    assert scores["gp"]["loglik"] > scores["convcnp"]["loglik"] > scores["cnp"]["loglik"]
+    assert found["verification"]["supports_advice"]
+
+
+def test_the_co2_record(cli, tmp_path):
+    code, out, _ = cli("advise", CO2, "--json", "--output", "run")
+    found = json.loads(out)
+    assert (code, found["rows_used"], found["rows_dropped"]) == (0, 2225, 59)
+    assert (found["regular_grid"], found["grid_spacing"]) == (True, pytest.approx(7))
+    assert found["period"] == pytest.approx(365.25, rel=0.01)
+    assert found["trend"] * 365.25 == pytest.approx(1.34, abs=0.05)
+    assert found["rows_fitted"] < found["rows_used"] and found["kappa"] > 1
+    assert json.loads(store.load(tmp_path / "run").result.texts["advise.json"]) == found
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere.csv"], "cannot read"),
+        ([CO2, "--y", "co3"], "no column 'co3'"),
+        ([CO2, "--kernel", "matern"], "unknown kernel"),
+        ([CO2, "--tolerance", "2"], "tolerance should be"),
+        ([CO2, "--context", "100", "--window", "50"], "exceeds the 50 rows"),
+    ],
+)
+def test_bad_input_writes_nothing(cli, tmp_path, arguments, message):
+    code, out, errors = cli("advise", *arguments)
+    assert (code, out) == (2, "") and message in errors
+    assert not any(tmp_path.iterdir())

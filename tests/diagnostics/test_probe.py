@@ -1,0 +1,112 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import npbench
+from npbench.diagnostics.probe.functions import load_function
+from npbench.diagnostics.probe.probe import probe_function
+from npbench.diagnostics.probe.settings import Settings
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TRAINED = Path(__file__).parents[1] / "training" / "samples" / "v1"
+PROPERTIES = [
+    "permutation_invariant",
+    "translation_equivariant",
+    "sees_duplicates",
+    "linear_in_y",
+    "couples_context",
+]
+
+
+def example(name, file="predictors.py"):
+    return load_function(EXAMPLES / file, name)
+
+
+def probe(predict):
+    return probe_function(predict, Settings(context=16, seed=0)).measurements
+
+
+def properties(found):
+    return {name for name in PROPERTIES if found[name]}
+
+
+SMOOTHER = {"permutation_invariant", "translation_equivariant", "linear_in_y"}
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(
+    ("name", "expected"), [("mean", SMOOTHER), ("smoother", SMOOTHER), ("gp", set(PROPERTIES))]
+)
+def test_known_predictors(name, expected, dtype, float64):
+    predict = example(name)
+    found = probe(lambda *task: predict(*(a.astype(dtype) for a in task)).astype(dtype))
+    assert properties(found) == expected
+    assert (found["jacobian_error"] < 1e-2) == (name == "gp")
+
+
+@pytest.mark.parametrize(
+    ("lost", "spoil"),
+    [
+        ("permutation_invariant", lambda xc, yc, xt: (xc, yc[np.argsort(xc[:, 0])], xt)),
+        ("translation_equivariant", lambda xc, yc, xt: (xc, yc * xc, xt)),
+        ("linear_in_y", lambda xc, yc, xt: (xc, np.tanh(yc), xt)),
+    ],
+)
+def test_each_symmetry_can_be_missed(lost, spoil, float64):
+    smoother = example("smoother")
+    assert SMOOTHER - properties(probe(lambda *task: smoother(*spoil(*task)))) == {lost}
+
+
+def test_the_command_writes_a_run_and_prints_only_json(cli, tmp_path):
+    (tmp_path / "chatty.py").write_text("def f(xc, yc, xt):\n print('hi')\n return xt * yc.sum()")
+    code, out, _ = cli("probe", "chatty.py:f", "--json", "--output", "run")
+    assert code == 0 and json.loads(out)["sees_duplicates"]
+    assert {"run.json", "weights.png", "probe.json"} <= {p.name for p in tmp_path.glob("run/*")}
+
+
+def test_the_gp_can_be_set(cli):
+    _, out, _ = cli("probe", f"{EXAMPLES}/predictors.py:gp", "--lengthscale", 0.3, "--json")
+    assert json.loads(out)["jacobian_error"] > 0.3
+
+
+def test_a_collision_of_our_own_model_holds_through_the_public_interface(cli, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/checkpoint.safetensors").symlink_to(TRAINED / "latent-cnp.safetensors")
+    code, out, _ = cli("probe", "model", "--json", "--output", "run")
+    found = json.loads(out)
+    assert code == 0 and found["collision"]["forced_error"] > 0.05
+    assert not found["sees_duplicates"]
+    assert found["covariance_rank"] > found["latent_dimension"] == 2, "its decoder is nonlinear"
+    model, pair = npbench.load("model"), pd.read_csv(tmp_path / "run/collision.csv")
+    one, other = (model.predict(c.x, c.y, [0.0]).mean for _, c in pair.groupby("context"))
+    np.testing.assert_allclose(one, other, atol=1e-5)
+
+
+def test_models_of_the_neuralprocesses_package(float64):
+    pytest.importorskip("neuralprocesses.torch", reason="`make benchmark` installs it")
+    cnp, convcnp = (probe(example(n, "neuralprocesses_models.py")) for n in ("cnp", "convcnp"))
+    assert cnp["permutation_invariant"] and convcnp["permutation_invariant"]
+    assert not cnp["sees_duplicates"] and convcnp["sees_duplicates"]
+    assert not cnp["translation_equivariant"] and convcnp["translation_equivariant"]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def f(xc, yc, xt):\n    return 1 / 0", "ZeroDivisionError at model.py:2"),
+        ("def f(xc, yc, xt): return yc", "returned shape (16, 1); the means must be (64, 1)"),
+        ("def f(xc, yc, xt): return xt * float('nan')", "NaN"),
+        ("def f(xc, yc, xt): return xt, xt", "returned a tuple"),
+        ("import random\ndef f(xc, yc, xt): return xt * random.random()", "random seed"),
+        ("def g(xc, yc, xt): return xt", "no function 'f'; it defines g"),
+        ("def f(:", "SyntaxError"),
+    ],
+)
+def test_a_faulty_function_is_named(cli, tmp_path, source, message):
+    (tmp_path / "model.py").write_text(source)
+    code, out, errors = cli("probe", "model.py:f")
+    assert (code, out) == (2, "") and message in errors
+    assert not (tmp_path / "results").exists()
