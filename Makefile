@@ -16,8 +16,29 @@ reproduce-all: $(READY)
 reproduce-quick: $(READY)
 	$(BIN)/npbench run all --profile quick --output $(RUNS)/quick
 
+# Seeds 1 and 2 measure the spread that `npbench check` takes its tolerances from.
+update-results: $(READY)
+	$(BIN)/npbench run all --no-check --output $(RUNS)/paper
+	$(BIN)/npbench run all --no-check --profile quick --output $(RUNS)/quick
+	for seed in 1 2; do \
+		$(BIN)/npbench run all --no-check --profile quick --seed $$seed \
+			--output $(RUNS)/quick-$$seed || exit; \
+	done
+	$(BIN)/python scripts/update_results.py $(addprefix $(RUNS)/,paper quick quick-1 quick-2)
+	$(BIN)/python scripts/scoreboard.py
+
 test: $(READY)
 	$(BIN)/pytest -n auto $(ARGS)
+
+# Needs root, for Debian's Chromium and Slurm.
+test-system: $(READY)
+	scripts/install_chromium.sh
+	$(BIN)/pytest -m system tests/system $(ARGS)
+
+benchmark: $(VENV)/.peers
+	$(BIN)/python scripts/benchmark.py $(ARGS)
+	$(BIN)/python scripts/benchmark_advice.py
+	$(BIN)/python scripts/benchmark_sweeps.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -30,4 +51,9 @@ $(READY): pyproject.toml uv.lock
 	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet uv
 	UV_PROJECT_ENVIRONMENT=$(VENV) $(BIN)/uv sync --quiet --frozen --inexact --compile-bytecode \
 		--python $(BIN)/python
+	touch $@
+
+# pip, unlike the lock file, finds a CPU build of PyTorch where one is configured.
+$(VENV)/.peers: $(READY)
+	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
 	touch $@

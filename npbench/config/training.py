@@ -36,7 +36,7 @@ def _range(value: Any) -> Any:
     return Annotated[list[value], AfterValidator(ordered)]
 
 
-_TYPES: dict[str, Any] = {
+TYPES: dict[str, Any] = {
     "seed": Seed,
     **dict.fromkeys(["model.dim", "model.width", "model.channels"], _whole(1, 4096)),
     **dict.fromkeys(["model.latent_dim", "model.samples"], _whole(1, 1024)),
@@ -101,7 +101,7 @@ def make_config(model: str, settings: Mapping[str, Any] | None = None) -> Config
         if key not in defaults:
             raise unknown("key", key, defaults)
     values = {key: value for key, value in (defaults | given).items() if key not in GROUPS}
-    fields: dict[str, Any] = {key: (_TYPES[key], ...) for key in values}
+    fields: dict[str, Any] = {key: (TYPES[key], ...) for key in values}
     valid = validate(create_model("Settings", __base__=Parameters, **fields), values).model_dump()
     config = {"experiment": "train"} | defaults | {k: _single(v) for k, v in valid.items()}
     _check_tasks(section(config, "tasks"))
