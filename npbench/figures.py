@@ -1,5 +1,6 @@
 """Descriptions of figures. They name tables and columns, so a figure needs only the CSVs."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -19,7 +20,7 @@ class Mark(Description):
     table: str
     x: str
     y: str
-    where: dict[str, Value | list[Value]] = {}
+    where: Mapping[str, Value | list[Value]] = {}
 
 
 class Series(Mark):
@@ -91,7 +92,7 @@ AnyMark = Annotated[Lines | Points | Bars | Heatmap | Rule | Diagram, Field(disc
 class Panel(Description):
     """One pair of axes. Text may hold Unicode and matplotlib's `$...$` mathematics."""
 
-    marks: list[AnyMark]
+    marks: Sequence[AnyMark]
     xlabel: str = ""
     ylabel: str = ""
     title: str = ""

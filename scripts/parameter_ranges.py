@@ -14,9 +14,9 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "ranges.md"
 HEAD = f"""\
 # The range of every parameter
 
-A value outside its range is refused with exit code 2. A list takes up to {MOST_VALUES} values, each in
-the range. The ranges guard against slips; near their upper ends a run can take hours.
-`npbench show NAME` gives the meanings and defaults, and `scripts/parameter_ranges.py` writes this page.
+A value outside its range is refused with exit code 2. A list takes up to {MOST_VALUES} values,
+each in the range. The ranges guard against slips; near their upper ends a run can take hours.
+`npbench show NAME` gives the meanings and defaults. `scripts/parameter_ranges.py` writes this page.
 """
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Optional
 
 from annotated_types import Interval
 from pydantic import AfterValidator, create_model
@@ -64,7 +64,7 @@ TYPES: dict[str, Any] = {
     **dict.fromkeys(["tasks.dim_x", "tasks.dim_y"], _whole(1, 256)),
     **dict.fromkeys(["tasks.noise", "tasks.jitter"], _real(0, 1e6)),
     "tasks.inputs": Literal["uniform", "grid", "jittered", "periodic"],
-    "tasks.kappa": Kappa | None,
+    "tasks.kappa": Optional[Kappa],  # noqa: UP045
     "tasks.context": _range(_whole(0, 4096)),
     "tasks.targets": _range(_whole(1, 4096)),
     "tasks.most_points": _whole(1, 8192) | None,

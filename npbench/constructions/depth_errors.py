@@ -74,7 +74,7 @@ def trained_rows(
 def over_floor(family: HadamardFamily, rows: pd.DataFrame) -> np.ndarray:
     """error/floor for the rows whose floor float64 resolves to `TOLERANCE`."""
     floors = best_error(rows["depth"], 1 / family.kappa, 1)
-    resolved = floors * TOLERANCE > family.rounding(rows["depth"])
+    resolved = floors * TOLERANCE > family.rounding(rows["depth"].to_numpy())
     return rows["error"].to_numpy()[resolved] / floors[resolved]
 
 

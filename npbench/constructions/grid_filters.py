@@ -1,6 +1,7 @@
 """ConvCNPs whose CNN applies given filters to labels that lie on the nodes of a 1-D grid."""
 
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -29,7 +30,7 @@ def grid_network(
     Aggregation and readout move nothing between nodes, so all that it does is the CNN's doing.
     """
     layers, taps, channels, _ = jnp.shape(filters)
-    sizes = {"channels": channels, "layers": layers, "support": taps}
+    sizes: dict[str, Any] = {"channels": channels, "layers": layers, "support": taps}
     model = nnx.eval_shape(
         lambda: ConvCNP(
             grid=grid, normalise=False, activation=activation, rngs=nnx.Rngs(0), **sizes

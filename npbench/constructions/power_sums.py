@@ -30,7 +30,7 @@ def from_power_means(means: Array) -> Complex[Array, "... n"]:
     coefficients = [jnp.ones_like(means[..., 0])]
     for k in range(1, n + 1):
         terms = (coefficients[k - j] * means[..., j - 1] for j in range(1, k + 1))
-        coefficients.append(-n / k * sum(terms))
+        coefficients.append(-n / k * sum(terms, jnp.zeros_like(coefficients[0])))
     roots = jnp.vectorize(lambda c: jnp.roots(c, strip_zeros=False), signature="(k)->(n)")
     return roots(jnp.stack(coefficients, axis=-1))
 

@@ -31,4 +31,4 @@ def two_point_errors(mu: Float[Array | np.ndarray, " members"]) -> Float[Array, 
         x = jnp.sqrt(mu) * jnp.array([[1.0], [-1.0]])
         return jnp.linalg.norm(label_jacobian(model, x) - jnp.linalg.inv((1 + x @ x.T) / 2), 2)
 
-    return jax.vmap(error)(mu)
+    return jax.vmap(error)(jnp.asarray(mu))

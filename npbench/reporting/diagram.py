@@ -25,12 +25,13 @@ STATUSES = {
 def draw_diagram(axes: Axes, mark: Diagram, tables: Mapping[str, pd.DataFrame]) -> None:
     """An edge whose relation is ⊊ is an arrow; any other ends in a bar on both sides."""
     nodes, edges = tables[mark.nodes], tables[mark.edges]
+    x, y = nodes.loc[:, ["x", "y"]].to_numpy(float).T
     axes.set_axis_off()
-    axes.set_xlim(nodes["x"].min() - 1, nodes["x"].max() + 1)
-    axes.set_ylim(nodes["y"].min() - 0.25, nodes["y"].max() + 0.25)
+    axes.set_xlim(x.min() - 1, x.max() + 1)
+    axes.set_ylim(y.min() - 0.25, y.max() + 0.25)
     boxes = {row["node"]: _draw_node(axes, row) for row in nodes.to_dict("records")}
     for edge in edges.to_dict("records"):
-        _draw_edge(axes, edge, boxes[edge["source"]], boxes[edge["target"]], nodes["x"].mean())
+        _draw_edge(axes, edge, boxes[edge["source"]], boxes[edge["target"]], x.mean())
     for status, (color, dashes, meaning) in STATUSES.items():
         if status in set(edges["status"]):
             axes.plot([], [], color=color, linestyle=dashes, label=meaning)

@@ -79,7 +79,8 @@ class Local(NamedTuple):
 
 def _linearise(problem: Problem, whitening: Array, pair: Array) -> Local:
     def summary(angles: Array) -> tuple[Array, Array]:
-        return (problem.apply(problem.summary, angles) @ whitening,) * 2
+        whitened = problem.apply(problem.summary, angles) @ whitening
+        return whitened, whitened
 
     def shortfall(pair: Array) -> Array:
         return jax.nn.relu(MARGIN - problem.distance(pair) / problem.min_distance)

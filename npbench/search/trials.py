@@ -73,7 +73,8 @@ class Arena(NamedTuple):
         count = TRAINING + HELD_OUT
         points = rng.uniform(space.lower, space.upper, (count, *space.lower.shape))
         targets = rng.uniform(-1, 1, (count, 8, 1))
-        return cls(space, answer, *answered(answer, *np.split(points, 2, -1), targets).split())
+        xc, yc = np.split(points, 2, -1)
+        return cls(space, answer, *answered(answer, xc, yc, targets).split())
 
     def collide(self, model: CNP | ANP, key: PRNGKeyArray, xt: float = 0.0) -> Search:
         """A CNP's summary serves every target. An ANP's serves one, so it is attacked at `xt`."""

@@ -53,7 +53,7 @@ def random_rotation(rng: np.random.Generator, *shape: int) -> Floats:
 def operator_norm(matrices: ArrayLike) -> Floats:
     """‖M‖₂ over the last two axes; NaN where M is not finite."""
     matrices = np.asarray(matrices)
-    finite = np.isfinite(matrices).all(axis=(-2, -1))
+    finite = np.asarray(np.isfinite(matrices).all(axis=(-2, -1)))
     norms = np.linalg.norm(np.where(finite[..., None, None], matrices, 0), 2, axis=(-2, -1))
     return np.where(finite, norms, np.nan)
 

@@ -7,7 +7,7 @@ An approximation p is described by its *nodes*, the points where it equals 1/λ:
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 EPSILON = float(np.finfo(np.float64).eps)
 
 

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+import mpmath
 import numpy as np
-from mpmath import mp
 from numpy.typing import ArrayLike
 
 from npbench.theory.spectra import Floats, unit_cube
+
+mp: Any = mpmath.mp
+"""Its functions are attached at run time, where a type checker does not see them."""
 
 Profile = Callable[[Any], Any]
 """A stationary kernel as a function of Δ/ℓ."""

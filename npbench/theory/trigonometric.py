@@ -5,6 +5,7 @@ For an even target nothing is lost: averaging an approximation with its mirror i
 """
 
 from bisect import bisect_left
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev
@@ -74,7 +75,7 @@ def factorise(polynomial: Chebyshev, layers: int, support: int) -> Floats:
     omega = np.linspace(0, np.pi, 4 * polynomial.degree() + 2)
     triples = _balanced(_triples(polynomial.roots()), omega)
     triples += [np.array([0.0, 1.0, 0.0])] * (reach(layers, support) - len(triples))
-    filters = np.ones((layers, 1))
+    filters: Any = np.ones((layers, 1))
     for group in np.reshape(triples, (layers, support // 2, 3)).swapaxes(0, 1):
         filters = np.array([np.convolve(a, b) for a, b in zip(filters, group, strict=True)])
     product, target = _response(filters, omega).prod(axis=0).real, polynomial(np.cos(omega))
@@ -99,8 +100,8 @@ def _alternating_extrema(error: Floats, count: int) -> list[int]:
 
 def _triples(roots: np.ndarray) -> list[Floats]:
     """A symmetric filter for each real root in cos ω, and two mirror images for a complex pair."""
-    triples = [np.array([0.5, -root.real, 0.5]) for root in roots[roots.imag == 0]]
-    for root in roots[roots.imag > 0]:
+    triples = [np.array([0.5, -root.real, 0.5]) for root in roots[np.imag(roots) == 0]]
+    for root in roots[np.imag(roots) > 0]:
         z = root + np.sqrt(root - 1) * np.sqrt(root + 1)
         taps = np.array([1, -2 * z.real, abs(z) ** 2])
         triples += [taps, taps[::-1]]

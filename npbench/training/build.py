@@ -51,7 +51,7 @@ def build_model(config: Config, rngs: nnx.Rngs | None = None) -> NeuralProcess:
 
 
 def build_tasks(config: Config) -> GPTasks:
-    options = {
+    options: dict[str, Any] = {
         k: tuple(v) if isinstance(v, list) else v for k, v in section(config, "tasks").items()
     }
     del options["held_out"]

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jax.tree_util import Partial, PyTreeDef
+from jax.tree_util import Partial
 from jaxtyping import Array, PRNGKeyArray
 
 from npbench.models import ANP, CNP, TNP, ConvCNP, LatentNP, PureConvCNP
@@ -54,7 +54,7 @@ def build(name: str, rngs: nnx.Rngs) -> Any:
 class Layout(NamedTuple):
     """How one vector unpacks into a model. Adam on one vector compiles far faster than on forty."""
 
-    structure: PyTreeDef
+    structure: Any
     shapes: tuple[tuple[int, ...], ...]
 
     def unpack(self, weights: Array) -> Any:

@@ -94,7 +94,10 @@ def _assemble(arrays: Mapping[str, np.ndarray], metadata: Mapping[str, str]) -> 
     with precision(config):
         outline = nnx.eval_shape(lambda: build_model(config))
         model, mu, nu = (_filled(n, outline, arrays) for n in ("model", "adam.mu", "adam.nu"))
-        step, key = jnp.asarray(arrays["step"]), jax.random.wrap_key_data(arrays["key"])
+        step, key = (
+            jnp.asarray(arrays["step"]),
+            jax.random.wrap_key_data(jnp.asarray(arrays["key"])),
+        )
     moments = optax.EmptyState(), optax.ScaleByAdamState(step, mu, nu)
     state = State(model, moments, key, step)
     return Checkpoint(config, state, arrays["loss_sums"], float(metadata["seconds"]))

@@ -90,6 +90,6 @@ def learn(
     return cast(fitted.model, float)
 
 
-def _minibatch_error(examples: Examples, scale: Array, model: Any, key: PRNGKeyArray) -> Array:
+def _minibatch_error(examples: Any, scale: Array, model: Any, key: PRNGKeyArray) -> Array:
     xc, yc, xt, answers, mask = examples.take(jax.random.randint(key, (32,), 0, len(examples.yc)))
     return ((mean_of(model, xc, yc, xt, mask) - answers) ** 2).mean() / scale

@@ -91,7 +91,7 @@ def _held_out(model: LatentNP, tasks: FixedTasks, k: int, labels: Array, key: Ar
 
 
 def _labels(tasks: FixedTasks, key: Array, count: int) -> Array:
-    return tasks.root @ jax.random.normal(key, (count, len(tasks.xc), 1))
+    return jnp.matmul(tasks.root, jax.random.normal(key, (count, len(tasks.xc), 1)))
 
 
 def _mean_loss(tasks: FixedTasks, k: Any, model: LatentNP, key: Array) -> Array:
@@ -104,5 +104,5 @@ def _covariance_loss(tasks: FixedTasks, k: Any, model: LatentNP, key: Array) -> 
     # The squared error has the minimiser of the trace norm that is reported, and is smooth.
     label_key, key = jax.random.split(key)
     predictive = _predict(model, tasks, k, _labels(tasks, label_key, 1), key, TRAINING_DRAWS)
-    errors = predictive.function_covariance * jnp.outer(tasks.counted, tasks.counted)
+    errors = predictive.function_covariance * tasks.counted[:, None] * tasks.counted
     return jnp.sum((errors - tasks.covariance) ** 2) / jnp.sum(tasks.covariance**2)

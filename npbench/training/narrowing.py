@@ -18,7 +18,7 @@ Model = TypeVar("Model", CNP, ANP)
 def narrowed(model: Model, dim: int) -> Model:
     """A copy of a CNP or an ANP, made of MLPs, whose summary has only its first `dim` entries."""
     copy: Any = nnx.clone(model)
-    writer = copy.attention.output if isinstance(copy, ANP) else copy.encoder.layers[-1]
+    writer = copy.attention.output if isinstance(model, ANP) else copy.encoder.layers[-1]
     reader = copy.decoder.layers[0].kernel
     _keep(writer.kernel, dim, axis=1)
     if writer.bias is not None:

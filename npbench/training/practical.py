@@ -41,7 +41,8 @@ def practical_rows(
     def error(mean: Array | np.ndarray) -> float:
         return float(np.linalg.norm(np.asarray(mean) - exact) / np.linalg.norm(exact))
 
-    rows = [(kappa, "chebyshev", d, None, error(_chebyshev_mean(tasks, d))) for d in depths]
+    rows: list[tuple[Any, ...]] = []
+    rows += [(kappa, "chebyshev", d, None, error(_chebyshev_mean(tasks, d))) for d in depths]
     for depth, seed in product(depths, range(seeds)):
         model_key, task_key = jax.random.split(jax.random.fold_in(key, seed))
         stage = f"Training practical TNPs: κ = {kappa:g}, depth {depth}"

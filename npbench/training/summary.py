@@ -1,6 +1,7 @@
 """The tables and figures of a trained model: its learning curve, scores and predictions."""
 
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -90,7 +91,8 @@ def _predict(model: NeuralProcess, tasks: GPTasks) -> tuple[Tasks, list[tuple[ja
     if tasks.dim_x == 1:
         line = jnp.linspace(tasks.low, tasks.high, _LINE_POINTS)[None, :, None]
         shown = shown._replace(xt=jnp.broadcast_to(line, (_SHOWN_TASKS, _LINE_POINTS, 1)))
-    predictive = model(*in_precision_of(model, shown.xc, shown.yc, shown.xt), shown.mask)
+    xc, yc, xt = in_precision_of(model, shown.xc, shown.yc, shown.xt)
+    predictive = model(xc, yc, xt, shown.mask)
     return shown, [shown.marginals(), (predictive.mean, predictive.std)]
 
 
@@ -100,10 +102,10 @@ def _rows(task: int, source: str, deviations: int, x: np.ndarray, y: np.ndarray)
 
 
 def _panel(task: int, context: int, name: str, dim_x: int) -> Panel:
-    columns = {"table": "predictions", "x": "x", "y": "y", "by": "source"}
+    columns: dict[str, Any] = {"table": "predictions", "x": "x", "y": "y", "by": "source"}
     where, labels = {"task": task, "source": ["gp", name]}, {"gp": "exact GP"}
     marks: list[Lines | Points] = [Lines(**columns, where=where, labels=labels, markers=False)]
     if dim_x == 1:
         marks.append(Points(**columns, where={"task": task, "source": "context"}))
     xlabel = "x" if dim_x == 1 else "the GP's mean at a target"
-    return Panel(marks=[*marks], xlabel=xlabel, ylabel="y", title=f"context of {context}")
+    return Panel(marks=marks, xlabel=xlabel, ylabel="y", title=f"context of {context}")

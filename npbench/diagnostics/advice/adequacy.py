@@ -19,7 +19,7 @@ class Residuals(NamedTuple):
     `spread_ratio` compares their size in the roughest and the calmest quarter of an input's range.
     """
 
-    count: int
+    rows: int
     excess_kurtosis: float
     autocorrelation: float
     spread_ratio: float
@@ -27,15 +27,15 @@ class Residuals(NamedTuple):
     # A flaw counts if it is both large and about four standard errors from chance.
     @property
     def heavy_tailed(self) -> bool:
-        return self.excess_kurtosis > max(2, 5 * math.sqrt(24 / self.count))
+        return self.excess_kurtosis > max(2, 5 * math.sqrt(24 / self.rows))
 
     @property
     def correlated(self) -> bool:
-        return abs(self.autocorrelation) > max(0.25, 4 / math.sqrt(self.count))
+        return abs(self.autocorrelation) > max(0.25, 4 / math.sqrt(self.rows))
 
     @property
     def uneven(self) -> bool:
-        return self.spread_ratio > max(1.6, math.exp(4 * math.sqrt(PARTS / self.count)))
+        return self.spread_ratio > max(1.6, math.exp(4 * math.sqrt(PARTS / self.rows)))
 
 
 def residuals(fit: Fit, x: Floats, y: Floats, rng: np.random.Generator) -> Residuals:
@@ -67,7 +67,7 @@ def grid_spacing(x: Floats) -> Floats | None:
     """The spacing along each input, if the rows fill at least half of a regular grid's nodes."""
     steps, nodes = [], 1.0
     for axis in x.T:
-        gaps = np.diff(np.unique(axis))
+        gaps = np.diff(np.unique(axis)).astype(float)
         cells = gaps / np.quantile(gaps, 0.5, method="lower")
         whole = np.maximum(cells.round(), 1)
         # Calendar months, of 28 to 31 days, pass as a grid.

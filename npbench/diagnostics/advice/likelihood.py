@@ -5,13 +5,13 @@ optimiser moves only the kernel's shape and the noise-to-signal ratio g.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
-from scipy.linalg import lapack
+from scipy.linalg import get_lapack_funcs
 
 from npbench.theory import gp
 from npbench.theory.kernels import Kernel, make_kernel
@@ -20,6 +20,8 @@ from npbench.theory.polynomials import Floats
 EXACT_ROWS = 500
 """Up to here the likelihood is exact."""
 BLOCKS, BLOCK_ROWS = 6, 200
+_LAPACK: Any = get_lapack_funcs(("potrf", "trtrs", "potri"), dtype=float)
+_potrf, _trtrs, _potri = _LAPACK
 
 Shape = dict[str, Floats]
 """`lengthscale`, `period` and `growth` as the kernel has them, `ratio` g, and `stretch`: the
@@ -88,10 +90,10 @@ def evidence(name: str, shape: Shape, blocks: Blocks) -> Evidence:
     factors = np.array(covariance(name, shape, blocks.x))
     whitened = np.empty_like(blocks.y)
     for factor, y, out in zip(factors, blocks.y, whitened, strict=True):
-        factor[:], failed = lapack.dpotrf(factor.T, lower=True)
+        factor[:], failed = _potrf(factor.T, lower=True)
         if failed or not np.isfinite(factor[-1, -1]):
             return Evidence(-np.inf, np.nan, np.full_like(whitened, np.nan), factors)
-        out[:] = lapack.dtrtrs(factor, y, lower=True)[0]
+        out[:] = _trtrs(factor, y, lower=True)[0]
     scale = max(float(np.sqrt(np.mean(whitened**2))), 1e-12)
     volume = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum()
     log_likelihood = white_noise_evidence(scale, whitened.size) - float(volume)
@@ -106,7 +108,7 @@ def gradient(name: str, shape: Shape, blocks: Blocks, at: Evidence) -> Shape:
     """½ tr((ααᵀ − C⁻¹) ∂C), with α = C⁻¹y/s. Differentiating the factorisation costs far more."""
     slopes = np.empty_like(at.factors)
     for slope, factor, whitened in zip(slopes, at.factors, at.innovations, strict=True):
-        alpha = lapack.dtrtrs(factor, whitened, lower=True, trans=1)[0]
-        half = lapack.dpotri(factor, lower=True)[0]
+        alpha = _trtrs(factor, whitened, lower=True, trans=1)[0]
+        half = _potri(factor, lower=True)[0]
         slope[:] = (np.outer(alpha, alpha) + np.diag(np.diag(half))) / 2 - half.T
     return _pull_back(name, shape, blocks.x, slopes)

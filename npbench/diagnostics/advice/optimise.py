@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -67,13 +67,13 @@ def _starts(name: str, blocks: Blocks, near: Shape | None) -> list[Shape]:
     rows, dim = blocks.x.shape[1:]
     spans = np.ptp(blocks.x[..., 0], axis=1)
     finest = max(spans.min(), 1e-6) / rows ** (1 / dim)
-    choices = {
+    choices: dict[str, Any] = {
         "lengthscale": np.geomspace(finest, max(spans.max(), finest) / 2, 7),
         "ratio": [1e-3, 0.2],
         "stretch": [np.ones(dim - 1)],
     }
     if near:
-        choices = {key: [near[key]] for key in choices}
+        choices |= {key: [near[key]] for key in choices}
         choices["lengthscale"] = near["lengthscale"] * np.array([0.3, 1, 3, 10])
     if name in ("periodic", "polynomial"):  # Their lengthscale is no distance.
         choices |= {"lengthscale": [1.0], "ratio": [1e-2, 0.5]}

@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -57,7 +57,8 @@ def verify(data: Dataset, found: Measured, steps: int, rng: np.random.Generator)
         loglik = np.mean(np.asarray(gp.normal_log_density(truth, mean, spread)))
         return float(loglik), float(np.sqrt(np.mean((truth - mean) ** 2)))
 
-    rows = [("gp", None, *scores(*_exact(_covariances(fit, x[test]) / std**2, labels, n)))]
+    exact = _exact(_covariances(fit, x[test]) / std**2, labels, n)
+    rows: list[tuple[Any, ...]] = [("gp", None, *scores(*exact))]
     shape = _shape(found, fit.x_unit[0] * unit)
     names = [name for name in CANDIDATES if name != "convcnp" or shape.dim_x <= 2]
     key = jax.random.key(int(rng.integers(2**31)))
@@ -133,8 +134,8 @@ def _build(name: str, shape: Shape, key: Array) -> NeuralProcess:
     dim_x, rngs = shape.dim_x, nnx.Rngs(key)
     if name == "convcnp":
         grid = Grid.covering(-1.25 * EXTENT, 1.25 * EXTENT, 1 / shape.cell)
-        sizes = {"channels": WIDTH // 2, "layers": shape.layers, "support": SUPPORT}
-        return ConvCNP(dim_x, grid=grid, **sizes, width=WIDTH, rngs=rngs)  # pyright: ignore
+        sizes: dict[str, Any] = {"channels": WIDTH // 2, "layers": shape.layers, "support": SUPPORT}
+        return ConvCNP(dim_x, grid=grid, **sizes, width=WIDTH, rngs=rngs)
     if name == "pure-convcnp":
         return PureConvCNP(dim_x, lengthscale=2 * shape.cell, width=WIDTH, rngs=rngs)
     if name == "tnp":

@@ -41,7 +41,7 @@ class Layout:
         return len(self.sample[0])
 
     def name(self, column: int) -> str:
-        return (self.headers and self.headers[0][column]) or f"column {column + 1}"
+        return (self.headers[0][column] if self.headers else "") or f"column {column + 1}"
 
     def cells(self, column: int) -> list[str]:
         """The sample's cells in this column, without the missing ones."""

@@ -98,4 +98,4 @@ def covariance_rank(model: LatentNP, reference: Reference) -> Finding:
 
 @jax.jit
 def _covariances(model: Any, kernel: Any, noise: float, *task: Array) -> tuple[Array, Array]:
-    return model(*task).function_covariance, gp.posterior(kernel, *task, noise).covariance
+    return model(*task).function_covariance, gp.posterior(kernel, *task, noise=noise).covariance

@@ -57,7 +57,7 @@ def observe(
         order = rng.permutation(len(xc))
         return predict(xc[order], yc[order], xt)
 
-    def shifted(xc: Floats, yc: Floats, xt: Floats, by: Floats) -> Floats:
+    def shifted(xc: Floats, yc: Floats, xt: Floats, *, by: Floats) -> Floats:
         return predict(xc + by, yc, xt + by)
 
     def superposed(xc: Floats, yc: Floats, xt: Floats) -> Floats:
@@ -67,8 +67,10 @@ def observe(
     dim = tasks[0][0].shape[1]
     changes = {
         "permutation": largest(permuted),
-        "shift": largest(lambda *task: shifted(*task, width * rng.uniform(-0.5, 0.5, dim))),
-        "cell_shift": largest(lambda *task: shifted(*task, cell * rng.choice([-2, -1, 1, 2], dim))),
+        "shift": largest(lambda *task: shifted(*task, by=width * rng.uniform(-0.5, 0.5, dim))),
+        "cell_shift": largest(
+            lambda *task: shifted(*task, by=cell * rng.choice([-2, -1, 1, 2], dim))
+        ),
         "duplication": largest(lambda xc, yc, xt: predict(np.r_[xc, xc], np.r_[yc, yc], xt)),
         "superposition": largest(superposed),
         "scaling": largest(lambda xc, yc, xt: predict(xc, -2 * yc, xt) / -2),

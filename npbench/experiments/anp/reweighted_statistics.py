@@ -55,8 +55,8 @@ def statistic(s: Any, xc: np.ndarray, yc: np.ndarray, xt: np.ndarray) -> Example
 
 def run(params: Params, key: PRNGKeyArray) -> Result:
     rng, count = generator(key), TRAINING + HELD_OUT
-    contexts = *rng.uniform(-1, 1, (2, count, params.n, 1)), rng.uniform(-1, 1, (count, 8, 1))
-    training, held_out = statistic(rank_two, *contexts).split()
+    xc, yc = rng.uniform(-1, 1, (2, count, params.n, 1))
+    training, held_out = statistic(rank_two, xc, yc, rng.uniform(-1, 1, (count, 8, 1))).split()
     built, rows = construct(held_out, sorted(params.key_sizes)), []
     for seed in range(params.seeds):
         coupled = small_anp(2, layers=1, rngs=nnx.Rngs(new_key(rng)))
@@ -124,7 +124,7 @@ def read_off(model: ANP, xc: Array, yc: Array, xt: Array) -> tuple[Array, Array]
     alone = xc[..., None, :], yc[..., None, :]
     paired = (jnp.concatenate([each, jnp.zeros_like(each)], axis=-2) for each in alone)
     values = model.summary(*alone, xt[:, None])
-    odds = model.attention_weights(*paired, xt[:, None])[:, :, 0]
+    odds = model.attention_weights(*paired, xt=xt[:, None])[:, :, 0]
     weights = odds[..., :1] / odds[..., 1:]
     mean = (weights * values).sum(axis=1) / weights.sum(axis=1)
     return model(xc, yc, xt).mean, model.head(model.decoder(xt, mean)).mean

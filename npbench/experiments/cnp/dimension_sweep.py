@@ -210,8 +210,13 @@ def panel(n: int, prefix: str, title: str) -> Panel:
         if prefix
         else mark(Points, "staircase", "squaring", "staircase encoder"),
     ]
-    labels = {"xlabel": "dimension $d$", "ylabel": "relative squared error"}
-    return Panel(marks=marks, title=f"{title}, $n$ = {n}", ylim=(-0.03, 1), **labels)
+    return Panel(
+        marks=marks,
+        title=f"{title}, $n$ = {n}",
+        xlabel="dimension $d$",
+        ylabel="relative squared error",
+        ylim=(-0.03, 1),
+    )
 
 
 def figure(sizes: list[int]) -> Figure:

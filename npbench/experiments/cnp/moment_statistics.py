@@ -32,7 +32,7 @@ from npbench.training.examples import (
 )
 from npbench.training.small_models import small_cnp
 
-Statistic = tuple[Callable[..., Array], Callable[..., Array], Callable[..., Any]]
+Statistic = tuple[Callable[..., list[Array]], Callable[..., Array], Callable[..., Any]]
 MOMENTS: dict[str, Statistic] = {
     "mean": (lambda x, y: [y], lambda xt, r: r[0], lambda x, y, xt: np.mean(y)),
     "variance": (

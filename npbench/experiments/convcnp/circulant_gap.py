@@ -20,7 +20,6 @@ from npbench.result import Check, Result, Table, control, corrected, printed, wo
 from npbench.theory import gp
 from npbench.theory.circulant import circulant_gap, nearest_circulant, spectral_gap_bounds
 from npbench.theory.kernels import RBF, OnCircle
-from npbench.theory.polynomials import Floats
 from npbench.theory.randomness import generator
 from npbench.training.off_grid import Contexts, cnn_jacobian, relative_error, train_solver
 
@@ -88,7 +87,7 @@ def _inverses(x: Array, lengthscale: float, kappa: float) -> Array:
     return jnp.linalg.inv(gram) * jnp.linalg.eigvalsh(gram)[:, :1, None]
 
 
-def displacements(n: int, instances: int, rng: np.random.Generator) -> dict[str, Floats]:
+def displacements(n: int, instances: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Ways to leave the grid, a context in each row, with displacements of at most one."""
     index = np.arange(n)[None]
     return {
@@ -112,7 +111,7 @@ def gap_table(params: Params, rng: np.random.Generator) -> pd.DataFrame:
             )
     keys = ["geometry", "kappa", "jitter"]
     table = pd.DataFrame(rows, columns=[*keys, "gap", "spectral_lower", "spectral_upper"])
-    return table.groupby(keys, sort=False).mean(skipna=False).reset_index()
+    return pd.DataFrame(table.groupby(keys, sort=False).mean(skipna=False)).reset_index()
 
 
 def network_rows(jitter: float, params: Params, key: PRNGKeyArray) -> list[tuple[Any, ...]]:
@@ -121,7 +120,8 @@ def network_rows(jitter: float, params: Params, key: PRNGKeyArray) -> list[tuple
     train, test = (
         Contexts(x, np.asarray(_inverses(x, params.lengthscale, params.kappa[0]))) for x in inputs
     )
-    labels, miss = rng.normal(size=test.x.shape), test.matrices - nearest_circulant(test.matrices)
+    labels, exact = rng.normal(size=test.x.shape), np.asarray(test.matrices)
+    miss = exact - nearest_circulant(exact)
     for (series, activation), seed in product(NETWORKS.items(), range(params.seeds)):
         model = train_solver(train, activation, params.steps, jax.random.fold_in(key, seed))
         off = circulant_gap(np.asarray(cnn_jacobian(model, test.x[0])))

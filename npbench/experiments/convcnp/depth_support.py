@@ -95,7 +95,8 @@ def network_error(filters: Floats, inverse: Floats) -> float:
 
 
 def error_map(params: Params, sizes: list[tuple[int, int]], key: PRNGKeyArray) -> pd.DataFrame:
-    problem, rows = (params.kernel, params.kappa), []
+    problem: tuple[GridKernel, float] = params.kernel, params.kappa
+    rows = []
     inverse = np.linalg.inv(gram(*problem, params.n))
     slots = max(depth for depth, _ in sizes), max(support for _, support in sizes)
     for size in track(sizes, "Depths and supports"):
@@ -188,7 +189,7 @@ def findings(errors: pd.DataFrame, params: Params, cells: int) -> list[str]:
 
 
 def figures(errors: pd.DataFrame, kappa: float) -> list[Figure]:
-    limits = max(errors["error"].min(), TOLERANCE * kappa), kappa
+    limits = max(errors["error"].to_numpy().min(), TOLERANCE * kappa), kappa
     label = r"$\|J - K^{-1}\|_2$"
     maps = [
         Panel(

@@ -169,9 +169,9 @@ def judge(shifts: pd.DataFrame, witness: pd.DataFrame) -> list[Check]:
 
 def judge_order(spacings: pd.DataFrame) -> Check:
     """Linear interpolation between the nodes is of second order."""
-    single = spacings["spacing"].nunique() < 2
+    single = len(set(spacings["spacing"])) < 2
     orders = [
-        np.nan if single else np.polyfit(*np.log(rows[["spacing", "deviation"]].to_numpy().T), 1)[0]
+        np.nan if single else np.polyfit(np.log(rows["spacing"]), np.log(rows["deviation"]), 1)[0]
         for _, rows in spacings.groupby(["weights", "seed"])
     ]
     name = "fixed grid, part of a cell: order of the change in δ"

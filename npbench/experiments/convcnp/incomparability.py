@@ -152,7 +152,9 @@ def judge_shifts(witness: pd.DataFrame) -> list[Check]:
     name = "error forced on an equivariant model"
     return [
         printed(f"σ = exp(x²/2) and 1 + x²: {name}", worst(forced.drop("exp(x)"), min), ">=", 0.01),
-        control(f"σ = exp(x), which stays equivariant: {name}", forced["exp(x)"], "<=", TOLERANCE),
+        control(
+            f"σ = exp(x), which stays equivariant: {name}", worst(forced["exp(x)"]), "<=", TOLERANCE
+        ),
     ]
 
 

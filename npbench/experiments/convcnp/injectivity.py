@@ -93,7 +93,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
 def _channels(context: Array, samples: Array, name: str) -> Array:
     """ρ and s at the samples, scaled so that their norm is that of a function."""
     model = pure_convcnp(lambda offsets: FILTERS[name](offsets[..., 0]), identity, jnp.arcsinh)
-    values = model.channels(*context.reshape(2, -1, 1), samples[:, None])
+    xc, yc = context.reshape(2, -1, 1)
+    values = model.channels(xc, yc, samples[:, None])
     return jnp.concatenate(values).ravel() * jnp.sqrt(samples[1] - samples[0])
 
 

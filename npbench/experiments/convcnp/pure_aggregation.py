@@ -124,7 +124,7 @@ def _lopsided_summary(model: PureConvCNP, kept: Array, xc: Array, yc: Array, mas
     """The density and the first d signals, under a filter that can tell left from right."""
     model = nnx.clone(model)
     model.filter = lambda offsets: jax.nn.sigmoid(offsets[..., 0])
-    return kept * model.summary(xc, yc, TARGET, mask)[0]
+    return kept * model.summary(xc, yc, jnp.asarray(TARGET), mask)[0]
 
 
 def _gp_mean(kernel: Kernel, scale: Array, xc: Array, yc: Array, mask: Array) -> Array:

@@ -40,7 +40,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     cases = list(product(SPECTRA, params.kappa))
     rows = [least_depth(*case, n, params) for case in track(cases, "Finding the least depth")]
     depths = pd.DataFrame(rows, columns=COLUMNS)
-    slots = depths["depth"].max(), params.support
+    slots = int(max(depths["depth"])), params.support
     depths["error"] = [
         network_error(kernel, kappa, n, depth, slots)
         for (kernel, kappa), depth in zip(track(cases, "Building"), depths["depth"], strict=True)
@@ -127,7 +127,7 @@ def witness_row(kappa: float) -> dict[str, float]:
     rho = float(chebyshev_rate(kappa))
     scale = (1 - rho**WITNESS_NODES) * kappa**0.5
     matrix = {"kappa": kappa, "n": WITNESS_NODES, "rho": rho, "scale": scale}
-    return matrix | {"centre": centre, "side": side}
+    return {**matrix, "centre": float(centre), "side": float(side)}
 
 
 def judge_rates(exponents: dict[Any, float], params: Params) -> list[Check]:

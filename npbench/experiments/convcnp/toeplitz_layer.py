@@ -86,7 +86,7 @@ def _before_and_after(
 def toeplitz(taps: Floats, n: int, periodic: bool = False) -> Floats:
     """A_ij = taps at offset i − j, which wraps round on a periodic grid."""
     offsets = np.arange(len(taps)) - len(taps) // 2
-    shifts = (np.roll(np.eye(n), j, axis=0) if periodic else np.eye(n, k=-j) for j in offsets)
+    shifts = (np.roll(np.eye(n), j, axis=0) if periodic else np.eye(n, k=-int(j)) for j in offsets)
     return sum((tap * shift for tap, shift in zip(taps, shifts, strict=True)), np.zeros((n, n)))
 
 

@@ -63,7 +63,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     sweep = pd.DataFrame(rows, columns=["moment", "k", "series", "seed", "error"])
 
     xc, counts = tasks.xc, params.m * 2 ** np.arange(4)
-    larger = [FixedTasks.of(kernel, xc, midpoints(m), params.noise) for m in counts]
+    larger = [FixedTasks.of(kernel, xc, midpoints(int(m)), params.noise) for m in counts]
     needs = pd.DataFrame([dimension_row(spectrum(t.covariance)) for t in larger])
     return Result(
         checks=[

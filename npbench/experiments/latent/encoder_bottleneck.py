@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from annotated_types import Interval
@@ -40,7 +41,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     kernel, rng = RBF(params.lengthscale), generator(key)
     gp_mean = Partial(posterior_mean, kernel, xt=TARGETS, noise=NOISE)
     gaps, witnesses, curves = [], [], []
-    for seed, seed_key in enumerate(track(jax.random.split(key, params.seeds), "Searching")):
+    for seed, seed_key in enumerate(track([*jax.random.split(key, params.seeds)], "Searching")):
         trained = fit_likelihood(
             params.lengthscale, params.dim, params.latent_dim, seed_key, params.steps
         )
@@ -101,7 +102,7 @@ def untrained(like: LatentNP, rng: np.random.Generator) -> LatentNP:
 @jax.jit
 def compare(model: LatentNP, xc: Array, yc: Array, yt: Array) -> Any:
     """How far apart everything is that the model makes of two contexts."""
-    q, predictive = model.latent(xc, yc), model(xc, yc, np.stack([TARGETS, TARGETS]))
+    q, predictive = model.latent(xc, yc), model(xc, yc, jnp.stack([TARGETS, TARGETS]))
     pairs = {
         "latent mean": q.mean,
         "latent covariance": q.covariance,

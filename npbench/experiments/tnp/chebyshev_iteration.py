@@ -83,7 +83,7 @@ def measure(family: HadamardFamily, depths: list[int]) -> pd.DataFrame:
 
 def judge(family: HadamardFamily, errors: pd.DataFrame) -> list[Check]:
     at = f"κ = {family.kappa:.12g}:"
-    rows = errors.loc[errors["bound"] * TOLERANCE > 2 * family.rounding(errors["depth"])]
+    rows = errors.loc[errors["bound"] * TOLERANCE > 2 * family.rounding(errors["depth"].to_numpy())]
     as_printed, chebyshev, neumann = (
         np.asarray(rows[series] / rows["bound"]) for series in ("printed", "chebyshev", "neumann")
     )

@@ -133,7 +133,7 @@ def witness(depth: pd.DataFrame, families: list[HadamardFamily]) -> Table:
     for family in families:
         layers, _ = squaring_end(family, depth)
         gram = np.asarray(family.power(1))[0]
-        most = int(select(depth, family, "squaring")["depth"].max())
+        most = int(max(select(depth, family, "squaring")["depth"]))
         jacobian = np.asarray(squaring_jacobians(layers, most, family.inputs))[0]
         rows += [(family.kappa, layers, *ij, gram[ij], jacobian[ij]) for ij in np.ndindex(4, 4)]
     return Table(

@@ -107,7 +107,9 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         f"{scalar_floor(1 / kappa, 1):.3g}.",
     ]
     gamma = float(geometries.row_sum_ratio(gram))
-    return Result(judge(errors, three_terms, gamma, rounding), tables, [FIGURE], findings)
+    return Result(
+        judge(errors, np.asarray(three_terms, float), gamma, rounding), tables, [FIGURE], findings
+    )
 
 
 def scalar(depth: int, least: float) -> Weights:

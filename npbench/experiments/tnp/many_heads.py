@@ -46,7 +46,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
             depth_errors.squaring_rows(family, depth).tail(1).assign(heads=2),
         ],
         ignore_index=True,
-    ).assign(depth=depth)[["series", "depth", "heads", "seed", "error"]]
+    )
+    rows = rows.assign(depth=depth).loc[:, ["series", "depth", "heads", "seed", "error"]]
     about = "The largest ‖∂output/∂y − K⁻¹‖₂ over the family. `squaring` is the witness."
     table = Table(
         "heads", about, rows, ["series", "heads", "seed"], squaring_rounding(params.kappa)

@@ -70,7 +70,7 @@ def matrix_function(p: Series, gram: Floats) -> Floats:
 def one_channel(p: Series) -> Weights:
     """The real parts of the scalar weights −1/root, which give p exactly if its roots are real."""
     values = np.zeros((p.degree(), 2, 2))
-    values[:, 0, 0] = (-1 / p.roots()).real
+    values[:, 0, 0] = np.real(-1 / np.asarray(p.roots(), complex))
     return Weights(np.array([p(0), 0.0]), values, np.array([1.0, 0.0]))
 
 

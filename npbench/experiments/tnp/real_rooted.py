@@ -33,8 +33,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     checks = [
         printed("the product's coefficients off e_m(α)", worst(depths["expansion"]), "<=", 1e-12),
         printed("L − dimension of the set", worst(depths["depth"] - depths["rank"]), "==", 0),
-        printed("targets where reached ≠ real-rooted", depths["disagreements"].sum(), "==", 0),
-        printed("L = 2: points where reached ≠ (c₁² ≥ 4c₂)", plane["wrong"].sum(), "==", 0),
+        printed("targets where reached ≠ real-rooted", sum(depths["disagreements"]), "==", 0),
+        printed("L = 2: points where reached ≠ (c₁² ≥ 4c₂)", sum(plane["wrong"]), "==", 0),
         printed("1 + z² is missed by", misses(outside)[0], ">=", 0.1),
         control("largest miss with complex weights", worst(depths["complex_miss"]), "<=", REACHED),
     ]

@@ -74,9 +74,9 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
 
 def least_eigenvector(matrices: Floats) -> tuple[Floats, Floats]:
     """The unit right eigenvector of the least eigenvalue, and that eigenvalue."""
-    values, vectors = np.linalg.eig(matrices)
-    least = values.real.argmin(axis=-1)[..., None, None]
-    return np.take_along_axis(vectors.real, least, axis=-1)[..., 0], values.real.min(axis=-1)
+    values, vectors = map(np.real, np.linalg.eig(matrices))
+    least = values.argmin(axis=-1)[..., None, None]
+    return np.take_along_axis(vectors, least, axis=-1)[..., 0], values.min(axis=-1)
 
 
 def sides(gram: Floats, v: Floats, mu: Floats) -> tuple[Floats, Floats]:
