@@ -5,6 +5,7 @@ The names in `__all__` are the stable Python interface. They load on first use, 
 
 from typing import TYPE_CHECKING, Any
 
+from npbench.compiler import avoid_wrong_sums
 from npbench.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ __all__ = [
     "run",
     "sample_tasks",
 ]
+
+avoid_wrong_sums()
 
 
 def __getattr__(name: str) -> Any:

@@ -32,9 +32,7 @@ class Case(NamedTuple):
 
     @property
     def settings(self) -> dict[str, Any]:
-        # With a fixed number of targets, further buckets gain under 3%.
-        buckets = {} if self.tasks == "tnp2022" else {"training.buckets": 4}
-        return {"tasks": self.tasks} | buckets | {f"model.{k}": v for k, v in self.sizes.items()}
+        return {"tasks": self.tasks} | {f"model.{k}": v for k, v in self.sizes.items()}
 
 
 CASES = [

@@ -84,6 +84,6 @@ def step_cost(model: str, context: int, clock: Callable[[], float]) -> tuple[flo
 
 def train_with_checkpoints(steps: int) -> None:
     """Train a CNP as the command does."""
-    config = make_config("cnp", {"steps": steps, "training.buckets": 1})
+    config = make_config("cnp", {"steps": steps})
     with tempfile.TemporaryDirectory() as folder:
         resumable.finish(resumable.begin(config), Path(folder))

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import jax
 import pytest
@@ -8,6 +9,8 @@ from npbench.runs.execute import cache_compilations, execute
 from npbench.runs.request import make_request
 
 cache_compilations()
+# A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -4,4 +4,4 @@ learning_rate: 0.002 # Adam's, at the peak of a cosine schedule.
 warmup: 0.02 # The share of the steps over which the learning rate rises.
 objective: null # likelihood, or importance-weighted for a latent model. Also elbo, squared-error.
 precision: float32
-buckets: null # Padded sizes to compile for. By default one, and one more each 2,000 steps up to 8.
+buckets: 4 # Padded sizes to compile for. More make the steps faster and the start slower.

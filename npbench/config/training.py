@@ -77,7 +77,7 @@ TYPES: dict[str, Any] = {
         "likelihood", "squared-error", "elbo", "importance-weighted", None
     ],
     "training.precision": Literal["float32", "float64"],
-    "training.buckets": _whole(1, 16) | None,
+    "training.buckets": _whole(1, 16),
 }
 
 
@@ -150,7 +150,7 @@ def grid_density(config: Config) -> float:
 def without_aliases(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings under their full keys."""
     for alias, key in ALIASES.items():
-        if alias in settings and settings.get(key, settings[alias]) != settings[alias]:
+        if alias in settings and key in settings and settings[key] != settings[alias]:
             raise InputError(f"{key} is given twice")
     return {ALIASES.get(key, key): value for key, value in settings.items()}
 

@@ -68,10 +68,9 @@ def build_tasks(config: Config) -> GPTasks:
 def build_objective(config: Config) -> objectives.Objective:
     training = section(config, "training")
     usual = "importance-weighted" if config["model"].startswith("latent-") else "likelihood"
-    # A bucket takes seconds to compile, which a short run would not win back.
-    buckets = training["buckets"] or min(1 + training["steps"] // 2000, 8)
     criterion = _CRITERIA[training["objective"] or usual]
-    return objectives.Objective(build_tasks(config), criterion, training["batch"], buckets)
+    sizes = training["batch"], training["buckets"]
+    return objectives.Objective(build_tasks(config), criterion, *sizes)
 
 
 def seed_key(config: Config, use: str) -> jax.Array:

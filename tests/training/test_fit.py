@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import jax
 import numpy as np
-import pytest
 from flax import nnx
 from jax.tree_util import Partial
 
@@ -67,9 +66,10 @@ def test_latent_objectives_bound_the_exact_likelihood_of_a_linear_decoder():
     @jax.jit
     def losses(key):
         tasks = GPTasks(context=3, targets=3).sample(key, 256)
-        many = importance_weighted(model, tasks, key, draws=2000)
-        return [loss.mean() for loss in (likelihood(model, tasks), many, elbo(model, tasks, key))]
+        few, many = (importance_weighted(model, tasks, key, draws) for draws in (20, 2000))
+        return [loss - likelihood(model, tasks) for loss in (elbo(model, tasks, key), few, many)]
 
-    exact, weighted, bound = map(float, losses(KEY))
-    assert weighted == pytest.approx(exact, abs=0.01)
-    assert bound > exact + 0.02
+    bound, few, many = losses(KEY)
+    assert bound.mean() > few.mean() > many.mean()
+    # The median, as an untrained proposal gives a few tasks heavy-tailed weights.
+    assert np.median(abs(many)) < 1 / np.sqrt(2000)

@@ -1,0 +1,29 @@
+"""Switching off an optimisation that silently gives wrong numbers in some releases of jaxlib.
+
+Their CPU compiler hands sums to YNNPACK, which gets nested ones wrong once the arrays are large
+(https://github.com/jax-ml/jax/issues/39103). A latent NP's linear decoder is such a sum.
+"""
+
+import os
+import sys
+import warnings
+from importlib.metadata import version
+
+_AFFECTED = ("0.10.2", "0.11.")
+_OPTION = "--xla_cpu_experimental_ynn_fusion_type"
+_FLAG = f"{_OPTION}=-reduce"
+
+
+def avoid_wrong_sums() -> None:
+    """XLA reads its flags once, so this must come before JAX's first computation."""
+    flags = os.environ.get("XLA_FLAGS", "")
+    if _OPTION in flags or not version("jaxlib").startswith(_AFFECTED):
+        return
+    os.environ["XLA_FLAGS"] = f"{flags} {_FLAG}".strip()
+    if getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", None):
+        warnings.warn(
+            f"JAX has already started, and jaxlib {version('jaxlib')} can compute wrong sums on a "
+            f"CPU; import npbench first, or set XLA_FLAGS={_FLAG}",
+            RuntimeWarning,
+            stacklevel=3,
+        )
