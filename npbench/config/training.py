@@ -77,7 +77,7 @@ TYPES: dict[str, Any] = {
         "likelihood", "squared-error", "elbo", "importance-weighted", None
     ],
     "training.precision": Literal["float32", "float64"],
-    "training.buckets": _whole(1, 16),
+    "training.buckets": _whole(1, 16) | None,
 }
 
 

@@ -108,11 +108,16 @@ class AttentionLayer(Module):
         mask: Array | None = None,
         positions: Array | None = None,
         context: int | None = None,
+        first: int = 0,
     ) -> Array:
-        """Every token attends to the first `context`, scored by `positions` if there are any."""
+        """The tokens from `first` on, after attending to the first `context` of them all.
+
+        Scores come from `positions`, if there are any.
+        """
         values = self.attention_norm(tokens)
         scored = values if positions is None else positions
-        update = self.attention(scored, scored[..., :context, :], values[..., :context, :], mask)
+        tokens, queries = tokens[..., first:, :], scored[..., first:, :]
+        update = self.attention(queries, scored[..., :context, :], values[..., :context, :], mask)
         tokens = tokens + update if self.residual else update
         if self.feed_forward is None:
             return tokens

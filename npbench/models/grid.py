@@ -10,7 +10,7 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from npbench.models.layers import ACTIVATIONS, Module, parameter, uniform
-from npbench.models.products import matmul
+from npbench.models.products import matmul, tiled_like
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class ResidualCNN(Module):
         def layer(r: Array, weights: tuple[Array, Array]) -> tuple[Array, None]:
             kernel, bias = weights
             convolved = matmul(self._patches(r, grid), jax.lax.collapse(kernel, 0, 2))
-            return r + self.activation(convolved + jnp.broadcast_to(bias, r.shape)), None
+            return r + self.activation(convolved + tiled_like(bias, r)), None
 
         return jax.lax.scan(layer, r, (self.kernel[...], self.bias[...]))[0]
 

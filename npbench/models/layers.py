@@ -11,7 +11,7 @@ from flax import nnx
 from jax.typing import ArrayLike
 from jaxtyping import Array
 
-from npbench.models.products import matmul
+from npbench.models.products import matmul, row_mean, tiled_like
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -83,7 +83,7 @@ class Linear(Module):
         blocks = jnp.split(self.kernel[...], boundaries)
         first, *others = (matmul(x, block) for x, block in zip(inputs, blocks, strict=True))
         total = sum(others, first)
-        return total if self.bias is None else total + _like(self.bias[...], total)
+        return total if self.bias is None else total + tiled_like(self.bias[...], total)
 
 
 class MLP(Module):
@@ -134,9 +134,9 @@ class LayerNorm(Module):
         self.bias = parameter(jnp.zeros(dim))
 
     def __call__(self, x: Array) -> Array:
-        centred = x - x.mean(axis=-1, keepdims=True)
-        standard = centred * jax.lax.rsqrt((centred**2).mean(axis=-1, keepdims=True) + 1e-5)
-        return standard * _like(self.scale[...], x) + _like(self.bias[...], x)
+        centred = x - row_mean(x)
+        standard = centred * jax.lax.rsqrt(row_mean(centred**2) + 1e-5)
+        return standard * tiled_like(self.scale[...], x) + tiled_like(self.bias[...], x)
 
 
 def identity(x: Array) -> Array:
@@ -148,14 +148,10 @@ def stack(make_layer: Callable[[nnx.Rngs], Layer], count: int, rngs: nnx.Rngs) -
     return jax.vmap(lambda key: make_layer(nnx.Rngs(key)))(jax.random.split(rngs.params(), count))
 
 
-def unstack(layers: Layer, index: int) -> Layer:
-    """One layer of a stack, as a module that can be called."""
+def unstack(layers: Layer, index: int | slice) -> Layer:
+    """One layer of a stack, as a module that can be called; or for a slice, a shorter stack."""
     return jax.tree.map(lambda stacked: stacked[index], layers)
 
 
 def count_parameters(module: nnx.Module) -> int:
     return sum(leaf.size for leaf in jax.tree.leaves(nnx.state(module, nnx.Param)))
-
-
-def _like(vector: Array, x: Array) -> Array:
-    return jnp.broadcast_to(vector, x.shape)

@@ -1,4 +1,4 @@
-"""Matrix products whose gradients are arranged for speed. Their values are the usual ones.
+"""Products and sums, arranged so that they and their gradients are fast. The values are as usual.
 
 The gradient of a @ b with respect to b is aᵀg. XLA's CPU backend gives a product with a transposed
 left factor to a kernel of half the speed, so a barrier here makes it write a transpose out first.
@@ -22,6 +22,18 @@ def matmul(a: Array, b: Array) -> Array:
     if b.ndim == 2:
         return _matmul(jax.lax.collapse(a, 0, -1), b).reshape(*a.shape[:-1], b.shape[-1])
     return _matmul(a, b)
+
+
+def tiled_like(vector: Array, x: Array) -> Array:
+    """`vector` in the shape of x. Its gradient sums over the batch first, which vectorises."""
+    if x.ndim > 2:
+        vector = barrier(jnp.broadcast_to(vector, x.shape[1:]))
+    return jnp.broadcast_to(vector, x.shape)
+
+
+def row_mean(x: Array) -> Array:
+    """The mean over the last axis, which is kept. A product is faster than XLA's windowed sum."""
+    return x @ jnp.full((x.shape[-1], 1), 1 / x.shape[-1], x.dtype)
 
 
 @jax.custom_jvp

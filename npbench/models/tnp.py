@@ -111,11 +111,15 @@ class TNP(NeuralProcess):
         n = xc.shape[-2]
         unknown = jnp.zeros((*xt.shape[:-1], yc.shape[-1]), yc.dtype)
         x, y = jnp.concatenate([xc, xt], axis=-2), jnp.concatenate([yc, unknown], axis=-2)
-        return self._attend(x, y, mask, n)[..., n:, :]
+        positions, earlier = self._positions(x), unstack(self.layers, slice(-1))
+        tokens, _ = _scan(earlier, self.encoder(x, y), mask, positions, n)
+        # Nothing reads the context after the last layer, so that one updates the targets alone.
+        return self.norm(unstack(self.layers, -1)(tokens, mask, positions, n, first=n))
 
     def tokens(self, xc: Array, yc: Array, mask: Array | None = None) -> Float[Array, "... n dim"]:
         """H⁽ᴸ⁾, the context after self-attention."""
-        return self._attend(*clear_padding(xc, yc, mask), mask)
+        xc, yc = clear_padding(xc, yc, mask)
+        return self.norm(_scan(self.layers, self.encoder(xc, yc), mask, self._positions(xc))[0])
 
     def trace(
         self, xc: Array, yc: Array, mask: Array | None = None
@@ -123,7 +127,7 @@ class TNP(NeuralProcess):
         """H⁽⁰⁾, …, H⁽ᴸ⁾, before the final norm."""
         xc, yc = clear_padding(xc, yc, mask)
         first = self.encoder(xc, yc)
-        _, later = self._scan(first, xc, mask, None)
+        _, later = _scan(self.layers, first, mask, self._positions(xc))
         return jnp.concatenate([first[None], later])
 
     def attention_weights(
@@ -138,18 +142,23 @@ class TNP(NeuralProcess):
             scored = chosen.attention_norm(self.trace(xc, yc, mask)[:-1][layer])
         return chosen.attention.weights(scored, scored, mask)
 
-    def _attend(self, x: Array, y: Array, mask: Array | None, context: int | None = None) -> Array:
-        return self.norm(self._scan(self.encoder(x, y), x, mask, context)[0])
+    def _positions(self, x: Array) -> Array | None:
+        return self.positions(x) if self.scores == "positions" else None
 
-    def _scan(
-        self, tokens: Array, x: Array, mask: Array | None, context: int | None
-    ) -> tuple[Array, Array]:
-        positions = self.positions(x) if self.scores == "positions" else None
 
-        def step(tokens: Array, layer: AttentionLayer) -> tuple[Array, Array]:
-            tokens = layer(tokens, mask, positions, context)
-            return tokens, tokens
+def _scan(
+    layers: AttentionLayer,
+    tokens: Array,
+    mask: Array | None,
+    positions: Array | None,
+    context: int | None = None,
+) -> tuple[Array, Array]:
+    """The tokens after the last layer, and after each."""
 
-        # A loop copies every intermediate for the gradient; without one, depth is slow to compile.
-        shallow = len(jax.tree.leaves(self.layers)[0]) <= _UNROLLED_LAYERS
-        return jax.lax.scan(step, tokens, self.layers, unroll=shallow and context is not None)
+    def step(tokens: Array, layer: AttentionLayer) -> tuple[Array, Array]:
+        tokens = layer(tokens, mask, positions, context)
+        return tokens, tokens
+
+    # A loop copies every intermediate for the gradient; without one, depth is slow to compile.
+    shallow = 0 < len(jax.tree.leaves(layers)[0]) <= _UNROLLED_LAYERS
+    return jax.lax.scan(step, tokens, layers, unroll=shallow and context is not None)

@@ -5,9 +5,9 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.floating]
+from npbench.theory.polynomials import Floats
 
 
 def spectrum(matrix: ArrayLike) -> Floats:

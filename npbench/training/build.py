@@ -69,8 +69,9 @@ def build_objective(config: Config) -> objectives.Objective:
     training = section(config, "training")
     usual = "importance-weighted" if config["model"].startswith("latent-") else "likelihood"
     criterion = _CRITERIA[training["objective"] or usual]
-    sizes = training["batch"], training["buckets"]
-    return objectives.Objective(build_tasks(config), criterion, *sizes)
+    varying = sum(isinstance(config[f"tasks.{size}"], list) for size in ("context", "targets"))
+    buckets = training["buckets"] or max(3 * varying, 1)
+    return objectives.Objective(build_tasks(config), criterion, training["batch"], buckets)
 
 
 def seed_key(config: Config, use: str) -> jax.Array:
