@@ -15,7 +15,7 @@ _MARKED = re.compile(
     r"`(?P<code>[^`]+)`"
     # Only where the script's end is beyond doubt, and never inside a name such as dim_x.
     rf"|(?:(?<=\S)(?P<up>\^)|(?<=\S)(?<![A-Za-z]{{2}})_)"
-    rf"(?:{_GROUP}|(?P<short>\d*[^\W_]|m(?:in|ax)|[ijk]{{2}})(?![\w]))"
+    rf"(?:{_GROUP}|(?P<short>\d*[^\W_]|m(?:in|ax)|[ijk]{{2}})(?![^\W²]))"
 )
 
 
