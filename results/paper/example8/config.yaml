@@ -1,0 +1,1 @@
+{experiment: example8, profile: paper, seed: 0, k: 5, instances: 200}

@@ -1,0 +1,8 @@
+experiment: lemma33
+profile: paper
+seed: 0
+terms: [1, 2, 4, 8, 12, 16, 24, 32, 48, 64]
+n: 8
+instances: 200
+radius: 0.8
+shear: 2.0

@@ -1,0 +1,9 @@
+experiment: proposition19
+profile: paper
+seed: 0
+n: 8
+cells: 3
+refinements: [1, 2, 4, 8]
+instances: 32
+seeds: 3
+steps: 1500

@@ -1,0 +1,8 @@
+experiment: theorem10
+profile: paper
+seed: 0
+n: 8
+key_sizes: [1, 2, 4, 8, 16, 32]
+precision: 0.02
+seeds: 3
+steps: 3000

@@ -1,0 +1,14 @@
+experiment: theorem15
+profile: paper
+seed: 0
+kappa: [100.0]
+depths: [1, 4, 8, 10, 12, 16, 20, 24, 32, 40, 48, 56, 64, 96]
+constant: 1.0
+members: 512
+squaring_depth: 20
+trained_depths: [4, 8, 16, 32, 64]
+seeds: 3
+steps: 2500
+practical_depths: [1, 2, 4]
+practical_steps: 800
+n: 16

@@ -1,0 +1,9 @@
+experiment: theorem18
+profile: paper
+seed: 0
+n: [2, 5, 8]
+dims: [1, 2, 4, 8, 16]
+noise: 0.01
+parameters: 5000
+seeds: 3
+steps: 1200

@@ -1,0 +1,2 @@
+{experiment: theorem24, profile: paper, seed: 0, dim: 4, n: 6, depth: 3, kappa: 10.0,
+  instances: 50, seeds: 3, steps: 3000}

@@ -1,0 +1,8 @@
+experiment: theorem6
+profile: paper
+seed: 0
+n: 8
+dims: [1, 2, 3, 4, 5, 6, 7]
+lengthscale: 0.7
+seeds: 3
+steps: 10000

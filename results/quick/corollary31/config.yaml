@@ -1,0 +1,5 @@
+experiment: corollary31
+profile: quick
+seed: 0
+depths: [2, 3, 4, 6]
+instances: 40

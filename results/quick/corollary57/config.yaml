@@ -1,0 +1,6 @@
+experiment: corollary57
+profile: quick
+seed: 0
+kappa: [10.0, 30.0, 100.0, 300.0]
+epsilon: 0.001
+support: 3

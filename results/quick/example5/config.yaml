@@ -1,0 +1,1 @@
+{experiment: example5, profile: quick, seed: 0, lengthscale: 1.0}

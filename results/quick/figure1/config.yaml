@@ -1,0 +1,2 @@
+{experiment: figure1, profile: quick, seed: 0, dim: 4, n: 6, depth: 2, kappa: 10.0,
+  instances: 5}

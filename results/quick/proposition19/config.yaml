@@ -1,0 +1,9 @@
+experiment: proposition19
+profile: quick
+seed: 0
+n: 8
+cells: 2
+refinements: [2, 4]
+instances: 8
+seeds: 1
+steps: 200

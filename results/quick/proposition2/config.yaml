@@ -1,0 +1,8 @@
+experiment: proposition2
+profile: quick
+seed: 0
+n: 8
+dims: [2, 8]
+lengthscale: 0.7
+seeds: 1
+steps: 2000

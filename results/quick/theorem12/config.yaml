@@ -1,0 +1,2 @@
+{experiment: theorem12, profile: quick, seed: 0, dim: 2, lengthscale: 0.7, instances: 20,
+  seeds: 1, steps: 600}

@@ -1,0 +1,9 @@
+experiment: theorem18
+profile: quick
+seed: 0
+n: [2, 5]
+dims: [2, 16]
+noise: 0.01
+parameters: 5000
+seeds: 1
+steps: 300

@@ -1,0 +1,8 @@
+experiment: theorem7
+profile: quick
+seed: 0
+n: [8]
+dims: [2, 4]
+lengthscale: 0.1
+seeds: 1
+steps: 400
