@@ -1,7 +1,7 @@
 """The error of each kind of TNP on the Hadamard family, by depth."""
 
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import chain
 from typing import Any
 
 import jax
@@ -16,6 +16,7 @@ from npbench.constructions.squaring import ETA, squaring_jacobians
 from npbench.progress import track
 from npbench.theory.families import HadamardFamily
 from npbench.theory.polynomials import EPSILON, best_error
+from npbench.training.threads import side_by_side
 
 TOLERANCE = 1e-6
 """How closely, relative to its size, an error must be resolved to be compared with the floor."""
@@ -67,8 +68,10 @@ def trained_rows(
         weights = train_iteration(family.kappa, depth, steps, jax.random.fold_in(key, seed), heads)
         return polynomial_error(family, weights)
 
-    cases = product(depths, range(seeds))
-    return _rows((family.kappa, "trained", d, seed, error(d, seed)) for d, seed in cases)
+    def rows(depth: int) -> list[tuple[Any, ...]]:
+        return [(family.kappa, "trained", depth, seed, error(depth, seed)) for seed in range(seeds)]
+
+    return _rows(chain(*side_by_side(rows, depths)))
 
 
 def over_floor(family: HadamardFamily, rows: pd.DataFrame) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
+from itertools import chain
 from typing import Any
 
 import jax
@@ -18,6 +18,7 @@ from npbench.theory.kernels import RBF
 from npbench.theory.polynomials import chebyshev_nodes
 from npbench.training.loop import fit
 from npbench.training.objectives import Objective, squared_error
+from npbench.training.threads import side_by_side
 
 LARGEST_KAPPA = 1e12
 """Beyond it the noise is too small for float64 to factorise the Gram matrix."""
@@ -41,15 +42,16 @@ def practical_rows(
     def error(mean: Array | np.ndarray) -> float:
         return float(np.linalg.norm(np.asarray(mean) - exact) / np.linalg.norm(exact))
 
-    rows: list[tuple[Any, ...]] = []
-    rows += [(kappa, "chebyshev", d, None, error(_chebyshev_mean(tasks, d))) for d in depths]
-    for depth, seed in product(depths, range(seeds)):
+    def trained(depth: int, seed: int) -> tuple[Any, ...]:
         model_key, task_key = jax.random.split(jax.random.fold_in(key, seed))
         stage = f"Training practical TNPs: κ = {kappa:g}, depth {depth}"
         objective = Objective(source, _single_precision_error)
         model = fit(_transformer(model_key, depth), objective, task_key, steps, stage=stage).model
-        rows.append((kappa, "tnp", depth, seed, error(_mean(model, tasks))))
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"seed": "Int64"})
+        return kappa, "tnp", depth, seed, error(_mean(model, tasks))
+
+    rows = [(kappa, "chebyshev", d, None, error(_chebyshev_mean(tasks, d))) for d in depths]
+    learnt = side_by_side(lambda depth: [trained(depth, seed) for seed in range(seeds)], depths)
+    return pd.DataFrame(chain(rows, *learnt), columns=COLUMNS).astype({"seed": "Int64"})
 
 
 @partial(jax.jit, static_argnames="depth")

@@ -1,6 +1,8 @@
 """Table 1: every architecture trained on every target map, beside what the paper expects."""
 
-from itertools import product
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
 
 import jax
 import pandas as pd
@@ -19,6 +21,7 @@ from npbench.theory.spectra import dimension_for, spectrum
 from npbench.training import map_examples
 from npbench.training.capabilities import Learner
 from npbench.training.examples import Examples
+from npbench.training.threads import side_by_side
 
 EPSILON = 0.01
 """What we take "ε-approximately" to allow: this share of the posterior variance."""
@@ -32,13 +35,17 @@ class Params(map_examples.MapParams):
 
 def run(params: Params, key: PRNGKeyArray) -> Result:
     examples = {name: map_examples.draw_examples(name, params, key) for name in MAPS}
-    held_out, rows = {name: both[1] for name, both in examples.items()}, []
-    runs = list(product(ENTRIES, enumerate(jax.random.split(key, params.seeds))))
-    for model, (seed, seed_key) in track(runs, "Architectures"):
-        learner = Learner(model, seed_key)
-        for name in MAPS:
-            error = learner.error(*examples[name], params.steps, f"Training {model} on the {name}")
-            rows.append((model, name, paper_entry(model, name), seed, learner.parameters, error))
+    held_out = {name: both[1] for name, both in examples.items()}
+
+    def train(model: str) -> Iterator[tuple[Any, ...]]:
+        for seed, seed_key in enumerate(jax.random.split(key, params.seeds)):
+            learner = Learner(model, seed_key)
+            for name in MAPS:
+                stage = f"Training {model} on the {name}"
+                error = learner.error(*examples[name], params.steps, stage)
+                yield model, name, paper_entry(model, name), seed, learner.parameters, error
+
+    rows = chain(*side_by_side(lambda model: list(train(model)), list(ENTRIES)))
     columns = ["architecture", "map", "paper", "seed", "parameters", "error"]
     trained, exact = pd.DataFrame(rows, columns=columns), exact_errors(params, held_out)
     witness, latent_checks = latent_tnp()

@@ -1,6 +1,5 @@
 """Theorem 24: each inclusion as an embedding of weights, and each separation as a task."""
 
-from functools import cache
 from typing import NamedTuple
 
 import jax
@@ -16,6 +15,7 @@ from npbench.search.hierarchy.edges import HierarchyParams, measure_hierarchy, t
 from npbench.search.hierarchy.separations import LENGTHSCALE
 from npbench.training.capabilities import LAYERS, Learner
 from npbench.training.map_examples import MapParams, draw_examples
+from npbench.training.threads import side_by_side
 
 TASKS = MapParams(n=8, lengthscale=LENGTHSCALE, noise=0.01)
 
@@ -80,17 +80,19 @@ def contests(pairs: list[Contest], params: Params, key: PRNGKeyArray) -> pd.Data
     examples = {name: draw_examples(name, TASKS, key) for name in {pair.map for pair in pairs}}
     keys, rows = jax.random.split(key, params.seeds), []
 
-    @cache
-    def trained(node: str, task: str, seed: int) -> tuple[int, float]:
+    def train(case: tuple[str, str]) -> list[tuple[int, float]]:
+        node, task = case
         name, layers = architecture(node)
-        learner = Learner(name, keys[seed], layers)
         stage = f"Training {title(node)} on the {task}"
-        return learner.parameters, learner.error(*examples[task], params.steps, stage)
+        learners = [Learner(name, seed_key, layers) for seed_key in keys]
+        return [(x.parameters, x.error(*examples[task], params.steps, stage)) for x in learners]
 
-    for pair in track(pairs, "Separating tasks"):
+    cases = list({(node, pair.map): None for pair in pairs for node in (pair.lower, pair.upper)})
+    trained = dict(zip(cases, side_by_side(train, cases), strict=True))
+    for pair in track(pairs, "Constructing"):
         for series, node in {"lower": pair.lower, "upper": pair.upper}.items():
-            for seed in range(params.seeds):
-                rows.append((pair.name, pair.map, series, seed, *trained(node, pair.map, seed)))
+            for seed, measured in enumerate(trained[node, pair.map]):
+                rows.append((pair.name, pair.map, series, seed, *measured))
         name = architecture(pair.upper)[0]
         if pair in SEPARATIONS and (name, pair.map) in CONSTRUCTIONS:
             error = constructed_error(name, pair.map, TASKS, examples[pair.map][1])
