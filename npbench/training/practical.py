@@ -1,7 +1,6 @@
 """Practical TNPs, with MLPs and learned attention, against the GP mean at a set κ."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -16,7 +15,7 @@ from npbench.tasks import GPTasks, Tasks
 from npbench.theory import gp
 from npbench.theory.kernels import RBF
 from npbench.theory.polynomials import chebyshev_nodes
-from npbench.training.loop import fit
+from npbench.training.loop import cast, fit
 from npbench.training.objectives import Objective, squared_error
 from npbench.training.threads import side_by_side
 
@@ -54,7 +53,6 @@ def practical_rows(
     return pd.DataFrame(chain(rows, *learnt), columns=COLUMNS).astype({"seed": "Int64"})
 
 
-@partial(jax.jit, static_argnames="depth")
 def _transformer(key: Array, depth: int) -> TNP:
     model = TNP(
         dim=32,
@@ -65,7 +63,7 @@ def _transformer(key: Array, depth: int) -> TNP:
         feed_forward="mlp",
         rngs=nnx.Rngs(key),
     )
-    return _single(model)
+    return cast(model, np.float32)
 
 
 def _single_precision_error(model: TNP, tasks: Tasks, key: Array) -> Array:
