@@ -1,8 +1,4 @@
-"""Switching off an optimisation that silently gives wrong numbers in some releases of jaxlib.
-
-Their CPU compiler hands sums to YNNPACK, which gets nested ones wrong once the arrays are large
-(https://github.com/jax-ml/jax/issues/39103). A latent NP's linear decoder is such a sum.
-"""
+"""What XLA's CPU backend must be told before it starts, and how many threads it will have."""
 
 import os
 import sys
@@ -15,7 +11,12 @@ _FLAG = f"{_OPTION}=-reduce"
 
 
 def avoid_wrong_sums() -> None:
-    """XLA reads its flags once, so this must come before JAX's first computation."""
+    """Switch off an optimisation that silently gives wrong numbers in some releases of jaxlib.
+
+    They hand sums to YNNPACK, which gets nested ones wrong once the arrays are large
+    (https://github.com/jax-ml/jax/issues/39103). A latent NP's linear decoder is such a sum. XLA
+    reads its flags once, so this must come before JAX's first computation.
+    """
     flags = os.environ.get("XLA_FLAGS", "")
     if _OPTION in flags or not version("jaxlib").startswith(_AFFECTED):
         return
@@ -27,3 +28,10 @@ def avoid_wrong_sums() -> None:
             RuntimeWarning,
             stacklevel=3,
         )
+
+
+def compute_threads() -> int:
+    """One for each core that this process may use, unless a batch has told its worker otherwise."""
+    if (told := os.environ.get("PJRT_NPROC", "")).isdecimal():
+        return int(told)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

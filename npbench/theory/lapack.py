@@ -2,22 +2,22 @@
 
 Those releases split a batch of matrices over XLA's threads and block one of these threads until the
 parts are done. As many factorisations at once as there are threads leave nobody to do the work.
-A single matrix is not split, so a loop over the batch is safe, and gives the same numbers.
+Nothing is split with a single thread or a single matrix, so a loop over the batch is safe.
 """
 
-import os
 from importlib.metadata import version
 from typing import Any
 
 import jax
 from jax.lax import linalg
 
+from npbench.compiler import compute_threads
+
 _AFFECTED = ("0.10.", "0.11.0")
 
 
 def avoid_deadlocks() -> None:
-    # A batch's worker has one thread, which splits nothing.
-    if version("jaxlib").startswith(_AFFECTED) and os.environ.get("PJRT_NPROC") != "1":
+    if version("jaxlib").startswith(_AFFECTED) and compute_threads() > 1:
         for name in ("cholesky", "triangular_solve", "eigh", "lu", "qr", "svd"):
             _loop_over_batches(getattr(linalg, f"{name}_p"))
 

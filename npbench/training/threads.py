@@ -1,6 +1,5 @@
 """Independent trainings side by side. One small model cannot keep a second core busy."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextvars import copy_context
@@ -10,6 +9,7 @@ from typing import TypeVar
 import jax
 
 from npbench import progress
+from npbench.compiler import compute_threads
 
 Case = TypeVar("Case")
 Value = TypeVar("Value")
@@ -24,7 +24,7 @@ def side_by_side(compute: Callable[[Case], Value], cases: Sequence[Case]) -> lis
     The last case starts first, so list the longest last. After an error or Ctrl-C, the others stop
     at their next report of progress.
     """
-    threads = min(len(cases), _cores(), _MOST_THREADS)
+    threads = min(len(cases), compute_threads(), _MOST_THREADS)
     if threads < 2:
         return [compute(case) for case in cases]
     # JAX keeps these settings for each thread.
@@ -57,9 +57,3 @@ def side_by_side(compute: Callable[[Case], Value], cases: Sequence[Case]) -> lis
         stop.set()
         pool.shutdown(cancel_futures=True)
     return [future.result() for future in reversed(futures)]
-
-
-def _cores() -> int:
-    if (told := os.environ.get("PJRT_NPROC", "")).isdecimal():  # As a batch tells its workers.
-        return int(told)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -13,7 +13,7 @@ from npbench.training.threads import side_by_side
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
-    monkeypatch.setattr(threads, "_cores", lambda: 2)
+    monkeypatch.setattr(threads, "compute_threads", lambda: 2)
 
 
 def test_cases_overlap_and_come_back_in_order():
@@ -69,5 +69,5 @@ def test_trained_numbers_do_not_depend_on_the_threads(monkeypatch):
     with jax.enable_x64(True):
         arguments = HadamardFamily.on_grid(10, 8), [1, 2], 2, 20, jax.random.key(0)
         together = trained_rows(*arguments)
-        monkeypatch.setattr(threads, "_cores", lambda: 1)
+        monkeypatch.setattr(threads, "compute_threads", lambda: 1)
         assert together.equals(trained_rows(*arguments))
