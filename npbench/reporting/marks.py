@@ -57,8 +57,10 @@ def draw_series(
             x = _placed(spread.index, zeros["x"])
             _line(axes, x, (mid, low, high), look, label, mark.markers)
         else:
-            width = 0.8 / len(series)
-            at = np.array([categories.index(c) for c in spread.index]) - 0.4 + (index + 0.5) * width
+            # A series that is also the category stands alone there, and its tick names it.
+            place, group, label = (0, 1, "") if mark.by == mark.x else (index, len(series), label)
+            width = 0.8 / group
+            at = np.array([categories.index(c) for c in spread.index]) - 0.4 + (place + 0.5) * width
             whisker = [mid - low, high - mid] if (high > low).any() else None
             axes.bar(at, mid, width, yerr=whisker, color=look.color, label=label, capsize=2)
     if isinstance(mark, Bars):

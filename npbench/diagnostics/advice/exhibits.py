@@ -166,7 +166,11 @@ SCORES = Figure(
     caption="Models trained on the fitted GP, on held-out stretches of the data: the median and "
     "the range of their seeds.",
     panels=[
-        Panel(marks=[Bars(table="verification", x="model", y=score)], xlabel="", ylabel=label)
+        Panel(
+            marks=[Bars(table="verification", x="model", y=score, by="model")],
+            xlabel="",
+            ylabel=label,
+        )
         for score, label in (("loglik", "log-likelihood per point"), ("rmse", "RMSE"))
     ],
 )
