@@ -17,7 +17,8 @@ def cost(file: Path, scratch: Path) -> tuple[float, float]:
     command = [sys.executable, "-m", "npbench", "advise", file, "--output", scratch / file.stem]
     cold = os.environ | {"XDG_CACHE_HOME": str(scratch / f"{file.stem}-cache")}
     start = time.perf_counter()
-    with subprocess.Popen(command, env=cold, stdout=subprocess.DEVNULL) as process:
+    silent = subprocess.DEVNULL  # Its progress would break the table.
+    with subprocess.Popen(command, env=cold, stdout=silent, stderr=silent) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"advise failed on {file}")
