@@ -117,8 +117,8 @@ def _allowed_by_spread(
         # Words and flags, such as "converged", must repeat unless they vary between seeds.
         varies = any(len(set(values)) > 1 for values in samples.values())
         return {} if varies else dict.fromkeys(rows)
-    whole = table.rows[column].dtype.kind == "i"
-    intervals = tolerances.seeded(list(numbers.values()), table.resolution, whole)
+    whole, tally = table.rows[column].dtype.kind == "i", column in tolerances.TALLIES
+    intervals = tolerances.seeded(list(numbers.values()), table.resolution, whole, tally)
     by_setting = dict(zip(numbers, intervals, strict=True))
     return {key: by_setting.get(setting(row)) for key, row in rows.items()}
 

@@ -19,6 +19,8 @@ RANGES = 4
 LEAST_FACTOR, UNMEASURED_FACTOR, MOST_FACTOR = 1.1, 2.0, 100.0
 NEGLIGIBLE = 1e-4
 """Seeded numbers this far below their column's largest show only where an optimiser stopped."""
+TALLIES = {"hits"}
+"""Columns that count a search's successful starts. Every seed may reach the same count by luck."""
 LARGEST_RESIDUAL = 1e-3
 """A check that a number stays below so small a bound measures rounding."""
 
@@ -43,16 +45,19 @@ def exact(value: float, resolution: float) -> Interval:
     return Interval(value, value).widened(RELATIVE * abs(value) + resolution)
 
 
-def seeded(samples: Sequence[Sequence[float]], resolution: float, whole: bool) -> list[Interval]:
+def seeded(
+    samples: Sequence[Sequence[float]], resolution: float, whole: bool, tally: bool = False
+) -> list[Interval]:
     """An interval for each setting of one quantity, from its finite values over seeds.
 
     Three seeds can agree by luck, so no setting counts as steadier than the average of all.
     Positive quantities, such as errors, vary by factors and are treated on a log scale.
+    A quantity that no seed changes is exact, unless it is one of the `TALLIES`.
     """
     low, high = (np.array([pick(values) for values in samples], float) for pick in (min, max))
     repeated = np.array([len(values) > 1 for values in samples])
     largest = np.maximum(abs(low), abs(high))
-    if repeated.any() and (high - low <= 1e-12 * largest).all():
+    if not tally and repeated.any() and (high - low <= 1e-12 * largest).all():
         # A bound or a count that stands beside the seeded numbers.
         return [exact(value, resolution) for value in low]
     if (low > 0).all():

@@ -25,6 +25,8 @@ def write_run(folder, name="theorem47", seed=0, noise=0.0, figures=(), **setting
             "seed": [None, None, 0, 0],
             "error": [0.5 + noise, 1e-16 + noise, *trained],
             "converged": True,
+            "hits": 16,
+            "rank": 16,
         }
     )
     pair = pd.DataFrame({"seed": 0, "point": [0, 1], "x": rng.normal(size=2) + 1e12 * noise})
@@ -72,6 +74,11 @@ def test_an_honest_rerun_passes(cli, run):
     assert cli("check", references.REFERENCES / "quick")[0] == 0
 
 
+def test_a_search_may_lose_a_hit_that_every_seed_had(cli, run):
+    edit(run / "errors.csv", setting(3, "hits", 15))
+    assert cli("check", run)[0] == 0
+
+
 EXACT, TRAINED = "row [kappa=0.1, depth=1]", "row [kappa=0.1, depth=2, seed=0]"
 FAULTS = {
     "exact number": ("errors", setting(0, "error", 0.50001), f"{EXACT}, column error: 0.50001,"),
@@ -80,6 +87,8 @@ FAULTS = {
     "infinity": ("errors", setting(0, "error", np.inf), f"{EXACT}, column error: inf,"),
     "word": ("errors", setting(0, "error", "oops"), f"{EXACT}, column error: oops,"),
     "flag": ("errors", setting(3, "converged", False), f"{TRAINED}, column converged: False,"),
+    "steady count": ("errors", setting(3, "rank", 15), f"{TRAINED}, column rank: 15,"),
+    "half the hits": ("errors", setting(3, "hits", 8), f"{TRAINED}, column hits: 8,"),
     "missing row": ("errors", lambda rows: rows[1:], f"{EXACT}: missing"),
     "missing seed": ("errors", lambda rows: rows[:-1], f"{TRAINED}: missing"),
     "repeated row": ("errors", lambda rows: rows.loc[[0, *rows.index]], "occurrence 2]: not in"),
