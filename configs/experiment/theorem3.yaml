@@ -10,7 +10,8 @@ method: >
   Four moment statistics are loaded into CNPs and compared with NumPy and SciPy, and a random CNP
   is recomputed as a moment statistic. The control is the median. Power sums of the labels give it
   exactly while n ≤ d; beyond that, the labels ±cos(2πj/n) share their power sums and have opposite
-  medians. CNPs are also trained on the variance and on the median, at each n.
+  medians. CNPs are also trained on the variance and on the median, at each n. Each seed
+  trains two, and keeps the one with the smaller error on the training set.
 limits: >
   The pair rules out the power-sum encoder, and training suggests that others do no better. Neither
   proves that no encoder of dimension d gives the median.

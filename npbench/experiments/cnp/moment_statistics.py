@@ -53,6 +53,8 @@ MOMENTS: dict[str, Statistic] = {
 }
 """For each statistic: ψ, φ, and NumPy's or SciPy's own way to compute it."""
 TRAINED = {"variance": np.var, "median": np.median}
+STARTS = 2
+"""One start in 50 to 100 stalls on the variance, so the one with less training error is scored."""
 
 
 class Params(Parameters):
@@ -176,13 +178,14 @@ def training_rows(params: Params, sizes: list[int], rng: np.random.Generator) ->
     yc = rng.uniform(-1, 1, (TRAINING + HELD_OUT, max(sizes), 1))
     rows, zeros = [], np.zeros_like(yc[:1])
     for seed in range(params.seeds):
-        initial = small_cnp(params.dim, rngs=nnx.Rngs(new_key(rng)))
+        starts = [small_cnp(params.dim, rngs=nnx.Rngs(new_key(rng))) for _ in range(STARTS)]
         for (name, statistic), n in product(TRAINED.items(), sizes):
             answers = statistic(yc[:, :n], axis=1, keepdims=True)
             standard, mask = (answers - answers.mean()) / answers.std(), np.arange(max(sizes)) < n
             training, held_out = Examples(zeros, yc, zeros[:, :1], standard, mask[None]).split()
             stage = f"Training on the {name}, n = {n}, seed {seed}"
-            model = learn(initial, training, new_key(rng), params.steps, stage=stage)
+            models = [learn(m, training, new_key(rng), params.steps, stage=stage) for m in starts]
+            model = models[np.argmin([score(m, training) for m in models])]
             rows.append((name, n, seed, score(model, held_out)))
     return pd.DataFrame(rows, columns=["statistic", "n", "seed", "relative_error"])
 
