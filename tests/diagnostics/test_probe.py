@@ -1,4 +1,5 @@
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -89,8 +90,16 @@ def test_models_of_the_neuralprocesses_package(float64):
     pytest.importorskip("neuralprocesses.torch", reason="`make benchmark` installs it")
     cnp, convcnp = (probe(example(n, "neuralprocesses_models.py")) for n in ("cnp", "convcnp"))
     assert cnp["permutation_invariant"] and convcnp["permutation_invariant"]
-    assert not cnp["sees_duplicates"] and convcnp["sees_duplicates"]
-    assert not cnp["translation_equivariant"] and convcnp["translation_equivariant"]
+    # The package's `DeepSet` sums over the context, where the paper's CNP averages.
+    assert cnp["sees_duplicates"] and convcnp["sees_duplicates"]
+    assert not cnp["translation_equivariant"] and cnp["cell_translation_error"] > 0.1
+
+    # Random filters are rough, so the ConvCNP follows a shift by whole cells and no other.
+    assert convcnp["cell_translation_error"] < 1e-10 and convcnp["translation_error"] > 0.1
+    predict = runpy.run_path(str(EXAMPLES / "neuralprocesses_models.py"))["convcnp"]
+    xc, yc, xt = np.random.default_rng(0).uniform(-2, 2, (3, 16, 1))
+    still, cell, half = (predict(xc + shift, yc, xt + shift) for shift in (0, 1 / 16, 1 / 32))
+    assert np.std(cell - still) < 1e-10 and np.std(half - still) > 0.1 * np.std(still)
 
 
 @pytest.mark.parametrize(
