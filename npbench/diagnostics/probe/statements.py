@@ -74,7 +74,7 @@ def _duplicates(found: Measured) -> Reason:
     if found["sees_duplicates"]:
         return Reason(
             "Repeating the context changes the prediction, as it does a noisy GP's. No CNP or ANP "
-            "can copy that, since they only average over the context.",
+            "that averages over the context, as the paper's do, can copy that. One that sums can.",
             ["theorem3", "theorem10", "theorem23"],
         )
     return Reason(
