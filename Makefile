@@ -18,13 +18,11 @@ reproduce-quick: $(READY)
 
 # Seeds 1 and 2 measure the spread that `npbench check` takes its tolerances from.
 update-results: $(READY)
-	$(BIN)/npbench run all --no-check --output $(RUNS)/paper
-	$(BIN)/npbench run all --no-check --profile quick --output $(RUNS)/quick
-	for seed in 1 2; do \
-		$(BIN)/npbench run all --no-check --profile quick --seed $$seed \
-			--output $(RUNS)/quick-$$seed || exit; \
-	done
-	$(BIN)/python scripts/update_results.py $(addprefix $(RUNS)/,paper quick quick-1 quick-2)
+	for profile in paper quick; do for seed in 0 1 2; do \
+		$(BIN)/npbench run all --no-check --profile $$profile --seed $$seed \
+			--output $(RUNS)/$$profile-$$seed || exit; \
+	done; done
+	$(BIN)/python scripts/update_results.py $(RUNS)/paper-[012] $(RUNS)/quick-[012]
 	$(BIN)/python scripts/scoreboard.py
 
 test: $(READY)
