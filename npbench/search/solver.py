@@ -12,10 +12,11 @@ import jax
 import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 from jax.scipy.linalg import cho_factor, cho_solve
-from jax.tree_util import Partial, register_dataclass
+from jax.tree_util import Partial
 from jaxtyping import Array, Float
 
 from npbench.search.space import set_distance
+from npbench.theory.pytrees import STATIC, pytree
 
 CLOSE = 1e-3
 """The whitened residual below which a pair counts as on the constraints, and is pushed."""
@@ -23,7 +24,7 @@ MARGIN = 1.05
 """The solver aims this far beyond the least set distance, which it approaches from below."""
 
 
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class Problem:
     """The unknowns are angles: the coordinates `free` are centre + radius · sin(angle)."""
@@ -35,7 +36,7 @@ class Problem:
     free: Any
     mask: Any
     min_distance: Any
-    dim_x: int = field(metadata={"static": True})
+    dim_x: int = field(metadata=STATIC)
 
     def points(self, angles: Float[Array, " free"]) -> Float[Array, "n p"]:
         offsets = jnp.zeros(self.centre.size).at[self.free].set(jnp.sin(angles))

@@ -6,21 +6,19 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.tree_util import register_dataclass
 from jaxtyping import Array, Float
 
 from npbench.tasks.batch import Tasks
 from npbench.tasks.designs import Design, place
 from npbench.theory import gp
 from npbench.theory.kernels import RBF, Kernel, OnCircle
+from npbench.theory.pytrees import STATIC, pytree
 
 Count = int | tuple[int, int]
 """A number of points, or the least and the most."""
 
-_STATIC = {"static": True}
 
-
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class GPTasks:
     """y ~ N(0, K + (noise + jitter) · I) at inputs in [low, high]^dim_x. Nothing else is added.
@@ -40,12 +38,12 @@ class GPTasks:
     kernel_high: Kernel | None = None
     low: Any = -2.0
     high: Any = 2.0
-    context: Count = field(default=16, metadata=_STATIC)
-    targets: Count = field(default=16, metadata=_STATIC)
-    most_points: int | None = field(default=None, metadata=_STATIC)
-    inputs: Design = field(default="uniform", metadata=_STATIC)
-    dim_x: int = field(default=1, metadata=_STATIC)
-    dim_y: int = field(default=1, metadata=_STATIC)
+    context: Count = field(default=16, metadata=STATIC)
+    targets: Count = field(default=16, metadata=STATIC)
+    most_points: int | None = field(default=None, metadata=STATIC)
+    inputs: Design = field(default="uniform", metadata=STATIC)
+    dim_x: int = field(default=1, metadata=STATIC)
+    dim_y: int = field(default=1, metadata=STATIC)
 
     @partial(jax.jit, static_argnames="batch")
     def sample(self, key: Array, batch: int = 16) -> Tasks:

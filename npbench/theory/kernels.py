@@ -6,16 +6,16 @@ task along the leading axes. Nothing here adds jitter, which would change the κ
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.tree_util import register_dataclass
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from npbench.errors import unknown
+from npbench.theory.pytrees import STATIC, pytree
 
 Inputs = Float[ArrayLike, "..."]
 
@@ -63,7 +63,7 @@ def _squared_sines(x1: Array, x2: Array, period: Any) -> Array:
     return jnp.sum(jnp.sin(jnp.pi * (x1 - x2) / jnp.asarray(period)[..., None]) ** 2, axis=-1)
 
 
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class RBF(Kernel):
     """s² exp(−Δ²/2ℓ²), with ℓ = `lengthscale` and s = `scale`."""
@@ -75,7 +75,7 @@ class RBF(Kernel):
         return self.scale**2 * jnp.exp(-0.5 * _squared_distance(x1, x2) / self.lengthscale**2)
 
 
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class Matern12(Kernel):
     """s² exp(−Δ/ℓ), the exponential kernel."""
@@ -87,7 +87,7 @@ class Matern12(Kernel):
         return self.scale**2 * jnp.exp(-_distance(x1, x2) / self.lengthscale)
 
 
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class Matern32(Kernel):
     """s² (1 + r) exp(−r), with r = √3 Δ/ℓ."""
@@ -100,7 +100,7 @@ class Matern32(Kernel):
         return self.scale**2 * (1 + r) * jnp.exp(-r)
 
 
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class Matern52(Kernel):
     """s² (1 + r + r²/3) exp(−r), with r = √5 Δ/ℓ."""
@@ -113,7 +113,7 @@ class Matern52(Kernel):
         return self.scale**2 * (1 + r + r**2 / 3) * jnp.exp(-r)
 
 
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class Periodic(Kernel):
     """s² exp(−2 sin²(πΔ/p)/ℓ²), with p = `period`."""
@@ -127,7 +127,7 @@ class Periodic(Kernel):
         return self.scale**2 * jnp.exp(-2 * sines / self.lengthscale**2)
 
 
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class WeaklyPeriodic(Kernel):
     """s² exp(−Δ²/2ℓ² − 2 sin²(πΔ/p)): a period p whose pattern drifts over a distance ℓ."""
@@ -141,6 +141,7 @@ class WeaklyPeriodic(Kernel):
         return decay * jnp.exp(-2 * _squared_sines(x1, x2, self.period))
 
 
+@pytree
 @dataclass(frozen=True)
 class Polynomial(Kernel):
     """s² (c + x·x′/ℓ²)^p, with c = `offset` and p = `degree`. Its rank is finite."""
@@ -148,17 +149,14 @@ class Polynomial(Kernel):
     lengthscale: Any = 1.0
     scale: Any = 1.0
     offset: Any = 1.0
-    degree: int = 2
+    degree: int = field(default=2, metadata=STATIC)
 
     def evaluate(self, x1: Array, x2: Array) -> Array:
         products = jnp.sum(x1 * x2, axis=-1) / self.lengthscale**2
         return self.scale**2 * (self.offset + products) ** self.degree
 
 
-register_dataclass(Polynomial, ["lengthscale", "scale", "offset"], ["degree"])
-
-
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class Gibbs(Kernel):
     """A non-stationary RBF kernel whose lengthscale is ℓ(x) = ℓ exp(g x₁), with g = `growth`.
@@ -177,7 +175,7 @@ class Gibbs(Kernel):
         return self.scale**2 * overlap * jnp.exp(-_squared_distance(x1, x2) / spread)
 
 
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class OnCircle(Kernel):
     """`kernel` with each axis bent into a circle, so a periodic grid has a circulant matrix."""

@@ -7,13 +7,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.tree_util import register_dataclass
 from jaxtyping import Array, Float
 
 from npbench.models import LatentNP
 from npbench.models.distributions import Latent, log_mean_exp
 from npbench.tasks import GPTasks, Tasks
 from npbench.tasks.buckets import size_buckets
+from npbench.theory.pytrees import STATIC, pytree
 
 Criterion = Callable[[Any, Tasks, Array], Array]
 TRAINING_DRAWS = 4
@@ -50,7 +50,7 @@ def importance_weighted(
     return -tasks.per_target(log_mean_exp(_log_likelihoods(model, tasks, z) + weights))
 
 
-@register_dataclass
+@pytree
 @dataclass(frozen=True)
 class Objective:
     """The loss for `fit`: the mean of `criterion` over a fresh batch of `tasks`.
@@ -60,9 +60,9 @@ class Objective:
     """
 
     tasks: GPTasks
-    criterion: Criterion = field(default=likelihood, metadata={"static": True})
-    batch: int = field(default=16, metadata={"static": True})
-    buckets: int = field(default=1, metadata={"static": True})
+    criterion: Criterion = field(default=likelihood, metadata=STATIC)
+    batch: int = field(default=16, metadata=STATIC)
+    buckets: int = field(default=1, metadata=STATIC)
 
     def __call__(self, model: Any, key: Array) -> Array:
         task_key, key = jax.random.split(key)
