@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
+from jax.core import Tracer
 from jax.typing import ArrayLike
 from jaxtyping import Array
 
@@ -47,15 +48,14 @@ def parameter(value: ArrayLike) -> nnx.Param:
 
 def uniform(rngs: nnx.Rngs, shape: Sequence[int], std: float | np.ndarray) -> nnx.Param:
     """A parameter drawn from the centred uniform distribution with this standard deviation."""
-    # Each new size of draw takes a third of a second to compile, so only powers of 16 are drawn.
+    # Every new shape costs a compilation. So few sizes are drawn, and NumPy cuts them to shape.
     size = math.prod(shape)
-    draws = jax.random.uniform(rngs.params(), (16 ** math.ceil(math.log(size + 17, 16)),), float)
-    return nnx.Param(_shape_draws(draws, np.broadcast_to(std, shape)))
-
-
-@jax.jit
-def _shape_draws(draws: Array, std: Array) -> Array:
-    return (draws[: std.size].reshape(std.shape) - 0.5) * 12**0.5 * std
+    drawn = 16 ** max(math.ceil(math.log(size + 17, 16)), 3)
+    draws = jax.random.uniform(rngs.params(), (drawn,), float)
+    if not isinstance(draws, Tracer):
+        draws = np.asarray(draws)
+    scale = np.asarray(std, draws.dtype)
+    return nnx.Param(jax.device_put((draws[:size].reshape(shape) - 0.5) * 12**0.5 * scale))
 
 
 class Linear(Module):
@@ -130,8 +130,8 @@ class LayerNorm(Module):
     """Each token shifted to mean 0 and scaled to variance 1, then given a learnt scale and bias."""
 
     def __init__(self, dim: int) -> None:
-        self.scale = parameter(jnp.ones(dim))
-        self.bias = parameter(jnp.zeros(dim))
+        self.scale = parameter(np.ones(dim))
+        self.bias = parameter(np.zeros(dim))
 
     def __call__(self, x: Array) -> Array:
         centred = x - row_mean(x)
@@ -145,7 +145,12 @@ def identity(x: Array) -> Array:
 
 def stack(make_layer: Callable[[nnx.Rngs], Layer], count: int, rngs: nnx.Rngs) -> Layer:
     """One module that holds `count` layers: each parameter has a leading axis of that length."""
-    return jax.vmap(lambda key: make_layer(nnx.Rngs(key)))(jax.random.split(rngs.params(), count))
+    keys = jax.random.split(rngs.params(), count)
+    if isinstance(keys, Tracer) or not count:
+        return jax.vmap(lambda key: make_layer(nnx.Rngs(key)))(keys)
+    # The same weights, with nothing to compile.
+    layers = [make_layer(nnx.Rngs(key)) for key in keys]
+    return jax.tree.map(lambda *leaves: jax.device_put(np.stack(leaves)), *layers)
 
 
 def unstack(layers: Layer, index: int | slice) -> Layer:

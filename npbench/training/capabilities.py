@@ -1,7 +1,7 @@
 """The eight architectures at one size, trained on any target map with one compilation each."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
 import jax
@@ -16,6 +16,7 @@ from npbench.models.distributions import Normal, diagonal_matrix
 from npbench.training.examples import TRAINING, Examples, evaluate, relative_error
 from npbench.training.loop import cast, fit
 from npbench.training.map_examples import GRID, TARGETS
+from npbench.training.packing import Packing, pack
 from npbench.training.shared import train_once
 
 DIM, LAYERS, BATCH, LEARNING_RATE = 12, 3, 16, 1e-2
@@ -51,30 +52,14 @@ def build(name: str, rngs: nnx.Rngs) -> Any:
     return LatentNP(base, latent_dim=TARGETS, **latent, **common)
 
 
-class Layout(NamedTuple):
-    """How one vector unpacks into a model. Adam on one vector compiles far faster than on forty."""
-
-    structure: Any
-    shapes: tuple[tuple[int, ...], ...]
-
-    def unpack(self, weights: Array) -> Any:
-        parts = jnp.split(weights, np.cumsum([np.prod(s, dtype=int) for s in self.shapes])[:-1])
-        return self.structure.unflatten(map(jnp.reshape, parts, self.shapes))
-
-
-jax.tree_util.register_static(Layout)
-
-
 class Learner:
     """An architecture with the initial weights that `key` gives, cut to its first `layers`."""
 
     def __init__(self, name: str, key: PRNGKeyArray, layers: int = LAYERS) -> None:
         with jax.enable_x64(False):
             model = build(name, nnx.Rngs(key))
-        leaves, structure = jax.tree.flatten_with_path(model)
-        self.key, self.layout = key, Layout(structure, tuple(leaf.shape for _, leaf in leaves))
-        self.weights = np.concatenate([np.ravel(leaf) for _, leaf in leaves])
-        self.live = np.concatenate([_live(path, leaf.shape, layers) for path, leaf in leaves])
+        self.key, self.packing, self.weights = key, Packing.of(model), pack(model)
+        self.live = pack(jax.tree.map_with_path(lambda at, w: _live(at, w.shape, layers), model))
 
     @property
     def parameters(self) -> int:
@@ -89,14 +74,14 @@ class Learner:
         weights[columns] = TRAINING / BATCH / np.sum(training.answers**2)
         with jax.enable_x64(False):
             data = cast((training._replace(answers=answers), weights), np.float32)
-            loss = Partial(_loss, self.layout, self.live, *data)
+            loss = Partial(_loss, self.packing, self.live, *data)
 
-            def train(start: np.ndarray) -> np.ndarray:
+            def train(start: Any) -> Any:
                 return fit(start, loss, self.key, steps, LEARNING_RATE, stage=stage).model
 
             recipe = "target map", self.parameters, steps, crc32(answers.tobytes())
             fitted = train_once(recipe, self.key, self.weights, train)
-            found = evaluate(Partial(_outputs, self.layout, self.live), fitted, held_out)
+            found = evaluate(Partial(_outputs, self.packing, self.live), fitted, held_out)
         return relative_error(found[..., columns], held_out)
 
 
@@ -105,11 +90,11 @@ def _live(path: Any, shape: tuple[int, ...], layers: int) -> np.ndarray:
     live = np.ones(shape, np.float32)
     if jax.tree_util.keystr(path, simple=True, separator=".").startswith(("layers.", "cnn.")):
         live[layers:] = 0
-    return live.ravel()
+    return live
 
 
-def _outputs(layout: Layout, live: Array, weights: Array, examples: Examples) -> Array:
-    predictive = layout.unpack(weights * live)(examples.xc, examples.yc, examples.xt)
+def _outputs(packing: Packing, live: Array, weights: Array, examples: Examples) -> Array:
+    predictive = packing.unpack(weights * live)(examples.xc, examples.yc, examples.xt)
     factorised = isinstance(predictive, Normal)
     covariance = (
         diagonal_matrix(predictive.std[..., 0] ** 2) if factorised else predictive.covariance
@@ -118,9 +103,9 @@ def _outputs(layout: Layout, live: Array, weights: Array, examples: Examples) ->
 
 
 def _loss(
-    layout: Layout, live: Array, examples: Examples, columns: Array, weights: Array, key: Array
+    packing: Packing, live: Array, examples: Examples, columns: Array, weights: Array, key: Array
 ) -> Array:
     # The key is already random bits, and the examples are in random order.
     start = jax.random.key_data(key)[0] % (TRAINING - BATCH + 1)
     batch = jax.tree.map(lambda a: jax.lax.dynamic_slice_in_dim(a, start, BATCH), examples)
-    return jnp.sum(columns * (_outputs(layout, live, weights, batch) - batch.answers) ** 2)
+    return jnp.sum(columns * (_outputs(packing, live, weights, batch) - batch.answers) ** 2)

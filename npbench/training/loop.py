@@ -12,10 +12,13 @@ from jax.tree_util import Partial
 from jaxtyping import Array
 
 from npbench import progress
+from npbench.training.packing import Packing, pack
 
 Model = TypeVar("Model")
-Loss = Callable[[Any, Array], Array]
+Loss = Callable[[Any, Any], Array]
 """loss(model, key). The arrays of a pytree, such as an `Objective` or a `Partial`, are traced."""
+Draw = Callable[[Array], Any]
+"""draw(key) is a batch. It is traced like a `Loss`."""
 
 CHUNK = 100
 """The most steps between two returns to Python."""
@@ -59,21 +62,29 @@ def fit(
     *,
     warmup: float = 0.05,
     optimiser: optax.GradientTransformation = ADAM,
+    draw: Draw | None = None,
     stage: str = "Training",
 ) -> Fitted[Model]:
-    """Minimise `loss(model, key)` over any pytree of real arrays. `model` is left as it is.
+    """Minimise `loss(model, key)` over a pytree of real arrays of one precision, left as it is.
 
     `optimiser` gives the direction, and `Schedule` the size of the step. Other seeds, steps and
     learning rates reuse the compiled loop. A run that diverges comes back with NaN in it.
+
+    With `draw`, the loss gets `draw(key)` in place of the key. The draws are a program of their
+    own, which is compiled once for all the models that share them.
     """
-    state, losses = start(model, key, optimiser), [np.zeros(0)]
+    packing, losses = Packing.of(model), [np.zeros(0)]
+    state, packed = start(pack(model), key, optimiser), _Packed(packing, _traceable(loss))
     schedule = Schedule(float(learning_rate), steps, float(warmup))
     for done in range(0, steps, CHUNK):
         progress.report(stage, done, steps)
-        state, chunk = advance(state, loss, schedule, min(CHUNK, steps - done), optimiser)
+        batches = None if draw is None else _draw_chunk(_traceable(draw), key, state.step)
+        state, chunk = advance(
+            state, packed, schedule, min(CHUNK, steps - done), optimiser, batches
+        )
         losses.append(chunk)
     progress.report(stage, steps, steps)
-    return Fitted(state.model, np.concatenate(losses))
+    return Fitted(jax.device_put(packing.unpack(np.asarray(state.model))), np.concatenate(losses))
 
 
 @partial(jax.jit, static_argnames="optimiser")
@@ -89,10 +100,10 @@ def advance(
     schedule: Schedule,
     count: int,
     optimiser: optax.GradientTransformation = ADAM,
+    batches: Any = None,
 ) -> tuple[State, np.ndarray]:
     """Take `count` ≤ `CHUNK` steps. Return the new state and the losses."""
-    traceable = Partial(loss) if jax.tree_util.all_leaves([loss]) else loss
-    state, losses = take_steps(state, traceable, schedule, count, optimiser)
+    state, losses = take_steps(state, _traceable(loss), schedule, count, optimiser, batches)
     return state, np.asarray(losses)[:count]
 
 
@@ -108,17 +119,48 @@ def cast(tree: Model, dtype: Any) -> Model:
 
 @partial(jax.jit, static_argnames="optimiser")
 def take_steps(
-    state: State, loss: Loss, schedule: Schedule, count: int, optimiser: Any
+    state: State, loss: Loss, schedule: Schedule, count: int, optimiser: Any, batches: Any = None
 ) -> tuple[State, Array]:
     """The compiled part of `advance`. `count` is traced, so every length shares one program."""
-    value_and_grad = getattr(loss, "value_and_grad", None) or jax.value_and_grad(loss)
 
     def step(index: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
         (model, moments, key, done), losses = carry
-        value, gradient = value_and_grad(model, jax.random.fold_in(key, done))
+        if batches is None:
+            batch = jax.random.fold_in(key, done)
+        else:
+            batch = jax.tree.map(lambda stacked: stacked[index], batches)
+        value, gradient = _value_and_grad(loss)(model, batch)
         direction, moments = optimiser.update(gradient, moments, model)
         rate = schedule(done)
         model = jax.tree.map(lambda w, d: w - rate.astype(w.dtype) * d, model, direction)
         return State(model, moments, key, done + 1), losses.at[index].set(value)
 
     return jax.lax.fori_loop(0, count, step, (state, jnp.zeros(CHUNK)))
+
+
+class _Packed(NamedTuple):
+    """A loss of the model, as a loss of its packed weights."""
+
+    packing: Packing
+    loss: Loss
+
+    def __call__(self, weights: Array, batch: Any) -> Array:
+        return self.loss(self.packing.unpack(weights), batch)
+
+    def value_and_grad(self, weights: Array, batch: Any) -> tuple[Array, Any]:
+        value, gradient = _value_and_grad(self.loss)(self.packing.unpack(weights), batch)
+        return value, pack(gradient)
+
+
+def _value_and_grad(loss: Loss) -> Callable[[Any, Any], tuple[Array, Any]]:
+    return getattr(loss, "value_and_grad", None) or jax.value_and_grad(loss)
+
+
+def _traceable(function: Callable[..., Any]) -> Callable[..., Any]:
+    return Partial(function) if jax.tree_util.all_leaves([function]) else function
+
+
+@jax.jit
+def _draw_chunk(draw: Draw, key: Array, first: Array) -> Any:
+    steps = first + jnp.arange(CHUNK, dtype=first.dtype)
+    return jax.lax.map(lambda step: draw(jax.random.fold_in(key, step)), steps)

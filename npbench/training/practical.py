@@ -8,6 +8,7 @@ import jax
 import numpy as np
 import pandas as pd
 from flax import nnx
+from jax.tree_util import Partial
 from jaxtyping import Array, PRNGKeyArray
 
 from npbench.models import TNP
@@ -16,7 +17,6 @@ from npbench.theory import gp
 from npbench.theory.kernels import RBF
 from npbench.theory.polynomials import chebyshev_nodes
 from npbench.training.loop import cast, fit
-from npbench.training.objectives import Objective, squared_error
 from npbench.training.threads import side_by_side
 
 LARGEST_KAPPA = 1e12
@@ -44,8 +44,8 @@ def practical_rows(
     def trained(depth: int, seed: int) -> tuple[Any, ...]:
         model_key, task_key = jax.random.split(jax.random.fold_in(key, seed))
         stage = f"Training practical TNPs: κ = {kappa:g}, depth {depth}"
-        objective = Objective(source, _single_precision_error)
-        model = fit(_transformer(model_key, depth), objective, task_key, steps, stage=stage).model
+        start, draw = _transformer(model_key, depth), Partial(_answered, source)
+        model = fit(start, _squared_error, task_key, steps, draw=draw, stage=stage).model
         return kappa, "tnp", depth, seed, error(_mean(model, tasks))
 
     rows = [(kappa, "chebyshev", d, None, error(_chebyshev_mean(tasks, d))) for d in depths]
@@ -66,14 +66,20 @@ def _transformer(key: Array, depth: int) -> TNP:
     return cast(model, np.float32)
 
 
-def _single_precision_error(model: TNP, tasks: Tasks, key: Array) -> Array:
+def _answered(source: GPTasks, key: Array) -> tuple[Array, ...]:
     """The GP needs float64 at a large κ. The model does not, and is twice as fast without."""
-    return squared_error(lambda *inputs: model(*_single(inputs)), tasks)
+    tasks = source.sample(jax.random.split(key)[0])
+    return _single((tasks.xc, tasks.yc, tasks.xt, tasks.posterior().mean))
+
+
+def _squared_error(model: TNP, batch: tuple[Array, ...]) -> Array:
+    *inputs, exact = batch
+    return ((model(*inputs).mean - exact) ** 2).mean()
 
 
 @jax.jit
 def _mean(model: TNP, tasks: Tasks) -> Array:
-    return model(*_single(tasks.inputs)).mean
+    return model(*_single((tasks.xc, tasks.yc, tasks.xt))).mean
 
 
 def _single(tree: Any) -> Any:

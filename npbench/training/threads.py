@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextvars import copy_context
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import jax
 
@@ -13,9 +13,17 @@ from npbench.compiler import compute_threads
 
 Case = TypeVar("Case")
 Value = TypeVar("Value")
+Other = TypeVar("Other")
 
 _MOST_THREADS = 4
 """Each compilation takes its own memory."""
+
+
+def both(first: Callable[[], Value], second: Callable[[], Other]) -> tuple[Value, Other]:
+    """`first(), second()`, side by side. The progress shown is the second's, while it lasts."""
+    jobs: list[Callable[[], Any]] = [first, second]
+    one, other = side_by_side(lambda job: job(), jobs)
+    return one, other
 
 
 def side_by_side(compute: Callable[[Case], Value], cases: Sequence[Case]) -> list[Value]:

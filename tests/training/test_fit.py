@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import jax
 import numpy as np
+import optax
 from flax import nnx
 from jax.tree_util import Partial
 
@@ -10,6 +11,7 @@ from npbench.models import CNP, LatentNP
 from npbench.tasks import GPTasks
 from npbench.theory.kernels import RBF
 from npbench.training import Objective, elbo, fit, importance_weighted, likelihood
+from npbench.training.loop import Schedule
 
 KEY = jax.random.key(0)
 TASKS = GPTasks(RBF(2.0), context=(0, 12), targets=(1, 6), most_points=13)
@@ -73,3 +75,35 @@ def test_latent_objectives_bound_the_exact_likelihood_of_a_linear_decoder():
     assert bound.mean() > few.mean() > many.mean()
     # The median, as an untrained proposal gives a few tasks heavy-tailed weights.
     assert np.median(abs(many)) < 1 / np.sqrt(2000)
+
+
+def test_packed_weights_train_as_optax_trains_the_model():
+    objective, model, steps = Objective(TASKS), small_cnp(), 5
+    adam = optax.adam(lambda step: Schedule(0.01, steps)(step))
+    optimiser = optax.chain(optax.clip_by_global_norm(1.0), adam)
+
+    @jax.jit
+    def step(model, moments, done):
+        gradient = jax.grad(objective)(model, jax.random.fold_in(KEY, done))
+        update, moments = optimiser.update(gradient, moments)
+        return optax.apply_updates(model, update), moments
+
+    plain, moments = model, optimiser.init(model)
+    for done in range(steps):
+        plain, moments = step(plain, moments, done)
+    packed = fit(model, objective, KEY, steps, 0.01).model
+    for ours, theirs in zip(*map(jax.tree.leaves, (packed, plain)), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+def test_batches_drawn_apart_are_those_that_the_loss_would_draw():
+    def draw(key):
+        return jax.random.normal(key, (2,))
+
+    def loss(weights, goal):
+        return distance(goal, weights, None)
+
+    start = {"w": np.zeros(2, np.float32)}
+    apart = fit(start, loss, KEY, 130, draw=draw)
+    within = fit(start, lambda weights, key: loss(weights, draw(key)), KEY, 130)
+    np.testing.assert_allclose(apart.losses, within.losses, rtol=1e-5)

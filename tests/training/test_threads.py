@@ -71,3 +71,22 @@ def test_trained_numbers_do_not_depend_on_the_threads(monkeypatch):
         together = trained_rows(*arguments)
         monkeypatch.setattr(threads, "compute_threads", lambda: 1)
         assert together.equals(trained_rows(*arguments))
+
+
+def test_an_error_in_one_job_stops_the_cases_nested_in_the_other():
+    running, finished = threading.Barrier(3, timeout=60), []
+
+    def fail():
+        running.wait()
+        raise ValueError("first")
+
+    def work(case):
+        running.wait()
+        for _ in range(6000):
+            progress.report(case)
+            threading.Event().wait(0.01)
+        finished.append(case)
+
+    with pytest.raises(ValueError, match="first"):
+        threads.both(fail, lambda: side_by_side(work, ["short", "long"]))
+    assert not finished

@@ -21,7 +21,7 @@ from npbench.theory.spectra import dimension_for, spectrum
 from npbench.training import map_examples
 from npbench.training.capabilities import Learner
 from npbench.training.examples import Examples
-from npbench.training.threads import side_by_side
+from npbench.training.threads import both, side_by_side
 
 EPSILON = 0.01
 """What we take "ε-approximately" to allow: this share of the posterior variance."""
@@ -35,7 +35,7 @@ class Params(map_examples.MapParams):
 
 def run(params: Params, key: PRNGKeyArray) -> Result:
     examples = {name: map_examples.draw_examples(name, params, key) for name in MAPS}
-    held_out = {name: both[1] for name, both in examples.items()}
+    held_out = {name: halves[1] for name, halves in examples.items()}
 
     def train(model: str) -> Iterator[tuple[Any, ...]]:
         for seed, seed_key in enumerate(jax.random.split(key, params.seeds)):
@@ -45,10 +45,12 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
                 error = learner.error(*examples[name], params.steps, stage)
                 yield model, name, paper_entry(model, name), seed, learner.parameters, error
 
-    rows = chain(*side_by_side(lambda model: list(train(model)), list(ENTRIES)))
+    (exact, (witness, latent_checks)), rows = both(
+        lambda: (exact_errors(params, held_out), latent_tnp()),
+        lambda: side_by_side(lambda model: list(train(model)), list(ENTRIES)),
+    )
     columns = ["architecture", "map", "paper", "seed", "parameters", "error"]
-    trained, exact = pd.DataFrame(rows, columns=columns), exact_errors(params, held_out)
-    witness, latent_checks = latent_tnp()
+    trained = pd.DataFrame(chain(*rows), columns=columns)
     return Result(
         checks=[*judge(trained, exact), *latent_checks],
         tables=[
@@ -85,8 +87,8 @@ def judge(trained: pd.DataFrame, exact: pd.DataFrame) -> list[Check]:
         for row in built
     ]
     floors = exact.loc[exact["series"] == "floor"]
-    both = trained.merge(floors, on=["architecture", "map"], suffixes=("", "_floor"))
-    for name, rows in both.groupby("map", sort=False):
+    floored = trained.merge(floors, on=["architecture", "map"], suffixes=("", "_floor"))
+    for name, rows in floored.groupby("map", sort=False):
         least = worst(rows["error"] / rows["error_floor"], min)
         checks.append(printed(f"{name}: trained / floor, least", least, ">=", 1, 1e-3, seeded=True))
     stationary = (trained["map"] == "stationary smoother") & (trained["paper"] == "yes")

@@ -15,7 +15,7 @@ from npbench.search.hierarchy.edges import HierarchyParams, measure_hierarchy, t
 from npbench.search.hierarchy.separations import LENGTHSCALE
 from npbench.training.capabilities import LAYERS, Learner
 from npbench.training.map_examples import MapParams, draw_examples
-from npbench.training.threads import side_by_side
+from npbench.training.threads import both, side_by_side
 
 TASKS = MapParams(n=8, lengthscale=LENGTHSCALE, noise=0.01)
 
@@ -50,13 +50,15 @@ SEPARATIONS = [
 
 
 def run(params: Params, key: PRNGKeyArray) -> Result:
-    hierarchy = measure_hierarchy(params, key)
     deeper = [
         Contest(f"{branch}{layers}", f"{branch}{layers + 1}", f"GP mean {where} a grid")
         for branch, where in {"tnp": "off", "convcnp": "on"}.items()
         for layers in range(1, min(params.depth, LAYERS))
     ]
-    table = contests([*SEPARATIONS, *deeper], params, key)
+    hierarchy, table = both(
+        lambda: measure_hierarchy(params, key),
+        lambda: contests([*SEPARATIONS, *deeper], params, key),
+    )
     medians = table.groupby(["edge", "series"])["error"].median()
     gains = [medians[step.name, "upper"] / medians[step.name, "lower"] for step in deeper]
     return Result(

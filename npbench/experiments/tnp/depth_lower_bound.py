@@ -18,6 +18,7 @@ from npbench.result import Check, Result, Table, control, corrected, printed, wo
 from npbench.theory.families import HadamardFamily
 from npbench.theory.polynomials import best_error, least_depth
 from npbench.training.practical import LARGEST_KAPPA, practical_rows
+from npbench.training.threads import both
 
 
 class Params(Parameters):
@@ -36,7 +37,12 @@ class Params(Parameters):
 
 def run(params: Params, key: PRNGKeyArray) -> Result:
     families = [HadamardFamily.on_grid(kappa, params.members) for kappa in params.kappa]
-    depth = pd.concat([measure(family, params, key) for family in families], ignore_index=True)
+    usable = [kappa for kappa in params.kappa if kappa <= LARGEST_KAPPA]
+    settings = params.n, params.practical_depths, params.seeds, params.practical_steps, key
+    depth, practical_by_kappa = both(
+        lambda: pd.concat([measure(family, params, key) for family in families], ignore_index=True),
+        lambda: [practical_rows(kappa, *settings) for kappa in usable],
+    )
     floor = depth.loc[depth["series"] == "floor", ["kappa", "depth"]]
     allowed = params.constant * np.exp(-4 * floor["depth"] / np.sqrt(floor["kappa"]))
     about = "The largest ‖∂output/∂y − K⁻¹‖₂ over the family."
@@ -53,9 +59,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     figures = [depth_figure(depth, params)]
     findings = [finding for family in families for finding in describe(family, depth)]
 
-    if usable := [kappa for kappa in params.kappa if kappa <= LARGEST_KAPPA]:
-        settings = params.n, params.practical_depths, params.seeds, params.practical_steps, key
-        practical = pd.concat([practical_rows(k, *settings) for k in usable], ignore_index=True)
+    if usable:
+        practical = pd.concat(practical_by_kappa, ignore_index=True)
         about = "RMS distance to the GP mean over its RMS, on held-out RBF tasks."
         tables.append(Table("practical", about, practical, KEYS))
         figures.append(practical_figure(usable))
