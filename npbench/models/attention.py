@@ -8,7 +8,6 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from npbench.models.layers import MLP, LayerNorm, Linear, Map, Module, identity
-from npbench.models.products import matmul
 
 FeedForward = Literal["none", "linear", "mlp"]
 Scores = Literal["positions", "representations"]
@@ -47,7 +46,7 @@ class Attention(Module):
     ) -> Float[Array, "... m dim"]:
         odds = self._odds(queries, keys, mask)
         # Normalised after the product, which spares the gradient a pass over the whole matrix.
-        mixed = matmul(odds, self._split_heads(self.value(values))) * _normaliser(odds, mask)
+        mixed = odds @ self._split_heads(self.value(values)) * _normaliser(odds, mask)
         return self.output(jax.lax.collapse(jnp.swapaxes(mixed, -2, -3), -2))
 
     def weights(
@@ -60,7 +59,7 @@ class Attention(Module):
     def _odds(self, queries: Array, keys: Array, mask: Array | None) -> Array:
         """exp(score), scaled so that the largest of each row is one."""
         q, k = self._split_heads(self.query(queries)), self._split_heads(self.key(keys))
-        scores = matmul(q / self.temperature, k.mT)
+        scores = q / self.temperature @ k.mT
         if mask is not None:
             # Not −∞, which makes the softmax of an empty context NaN, and its gradient too.
             lowest = jnp.asarray(jnp.finfo(scores.dtype).min / 2)

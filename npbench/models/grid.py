@@ -10,7 +10,7 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from npbench.models.layers import ACTIVATIONS, Module, parameter, uniform
-from npbench.models.products import matmul, tiled_like
+from npbench.models.products import project, tiled_like
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class ResidualCNN(Module):
     def __call__(self, r: Float[Array, "... nodes channels"], grid: Grid) -> Array:
         def layer(r: Array, weights: tuple[Array, Array]) -> tuple[Array, None]:
             kernel, bias = weights
-            convolved = matmul(self._patches(r, grid), jax.lax.collapse(kernel, 0, 2))
+            convolved = project(self._patches(r, grid), jax.lax.collapse(kernel, 0, 2))
             return r + self.activation(convolved + tiled_like(bias, r)), None
 
         return jax.lax.scan(layer, r, (self.kernel[...], self.bias[...]))[0]

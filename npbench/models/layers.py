@@ -12,7 +12,7 @@ from jax.core import Tracer
 from jax.typing import ArrayLike
 from jaxtyping import Array
 
-from npbench.models.products import matmul, row_mean, tiled_like
+from npbench.models.products import project, row_mean, tiled_like
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -81,7 +81,7 @@ class Linear(Module):
     def __call__(self, *inputs: Array) -> Array:
         boundaries = np.cumsum([x.shape[-1] for x in inputs])[:-1]
         blocks = jnp.split(self.kernel[...], boundaries)
-        first, *others = (matmul(x, block) for x, block in zip(inputs, blocks, strict=True))
+        first, *others = (project(x, block) for x, block in zip(inputs, blocks, strict=True))
         total = sum(others, first)
         return total if self.bias is None else total + tiled_like(self.bias[...], total)
 

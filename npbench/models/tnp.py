@@ -108,13 +108,22 @@ class TNP(NeuralProcess):
             tokens = self.tokens(xc, yc, mask)
             keys = self.positions(xc) if self.scores == "positions" else tokens
             return self.cross_attention(self.positions(xt), keys, tokens, mask)
-        n = xc.shape[-2]
         unknown = jnp.zeros((*xt.shape[:-1], yc.shape[-1]), yc.dtype)
         x, y = jnp.concatenate([xc, xt], axis=-2), jnp.concatenate([yc, unknown], axis=-2)
-        positions, earlier = self._positions(x), unstack(self.layers, slice(-1))
-        tokens, _ = _scan(earlier, self.encoder(x, y), mask, positions, n)
-        # Nothing reads the context after the last layer, so that one updates the targets alone.
-        return self.norm(unstack(self.layers, -1)(tokens, mask, positions, n, first=n))
+        return self._transform(x, y, mask, xc.shape[-2], xc.shape[-2])
+
+    def overlapped(self, overlap: int, xc: Array, yc: Array, xt: Array, mask: Array) -> Normal:
+        """The same predictions from fewer tokens, for targets that attend in `every-layer`.
+
+        The first `overlap` targets share the last slots of the context. Where a real context point
+        has the slot, the target's prediction means nothing.
+        """
+        xc, yc = clear_padding(xc, yc, mask)
+        n, first = xc.shape[-2], xc.shape[-2] - overlap
+        shared = jnp.where(mask[..., first:, None], xc[..., first:, :], xt[..., :overlap, :])
+        x = jnp.concatenate([xc[..., :first, :], shared, xt[..., overlap:, :]], axis=-2)
+        y = jnp.zeros((*x.shape[:-1], yc.shape[-1]), yc.dtype).at[..., :n, :].set(yc)
+        return self.head(self.decoder(xt, self._transform(x, y, mask, n, first)))
 
     def tokens(self, xc: Array, yc: Array, mask: Array | None = None) -> Float[Array, "... n dim"]:
         """H⁽ᴸ⁾, the context after self-attention."""
@@ -141,6 +150,13 @@ class TNP(NeuralProcess):
         else:
             scored = chosen.attention_norm(self.trace(xc, yc, mask)[:-1][layer])
         return chosen.attention.weights(scored, scored, mask)
+
+    def _transform(self, x: Array, y: Array, mask: Array | None, n: int, first: int) -> Array:
+        """The tokens from `first` on, after every layer has attended to the first n."""
+        positions, earlier = self._positions(x), unstack(self.layers, slice(-1))
+        tokens, _ = _scan(earlier, self.encoder(x, y), mask, positions, n)
+        # Nothing reads the context after the last layer, so that one updates the targets alone.
+        return self.norm(unstack(self.layers, -1)(tokens, mask, positions, n, first))
 
     def _positions(self, x: Array) -> Array | None:
         return self.positions(x) if self.scores == "positions" else None

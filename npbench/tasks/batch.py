@@ -35,6 +35,12 @@ class Tasks(NamedTuple):
         targets = {name: getattr(self, name)[:, :m] for name in ("xt", "yt", "target_mask")}
         return self._replace(**context, **targets)
 
+    def targets_reversed(self) -> "Tasks":
+        """The same tasks, with the targets' padding in front."""
+        return self._replace(
+            **{name: getattr(self, name)[:, ::-1] for name in ("xt", "yt", "target_mask")}
+        )
+
     def posterior(self) -> gp.Posterior:
         """The exact law of the noise-free function at the targets."""
         return gp.posterior(self.kernel, self.xc, self.yc, self.xt, self.noise, self.mask)

@@ -1,5 +1,7 @@
 """A few padded sizes that between them fit every batch, so that little work goes to padding."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from npbench.tasks.gp import GPTasks, bounds
@@ -10,19 +12,40 @@ _ROUNDS = 6
 _UNFIT = 1e15
 
 
-def size_buckets(tasks: GPTasks, count: int) -> list[tuple[int, int]]:
-    """At most `count` pairs (context slots, target slots), smallest first, that fit every batch.
+class Bucket(NamedTuple):
+    """Slots for the context and for the targets, of which `overlap` serve either."""
 
-    Each pair in turn is replaced by the one that gives the fewest slots on average.
+    context: int
+    targets: int
+    overlap: int
+
+    def fits(self, n: Any, m: Any) -> Any:
+        room = self.context + self.targets - self.overlap
+        return (n <= self.context) & (m <= self.targets) & (n + m <= room)
+
+
+def size_buckets(tasks: GPTasks, count: int, overlapping: bool = False) -> list[Bucket]:
+    """At most `count` buckets, cheapest first, that between them fit every batch.
+
+    Each in turn is replaced by the one that costs least on average. If they may be `overlapping`,
+    a context slot that only adds a key costs about half as much as a token.
     """
     n, m, chance = size_distribution(tasks)
-    fits = (n[:, None] >= n[None]) & (m[:, None] >= m[None])
-    slots = np.where(fits, (n + m)[:, None], _UNFIT)[:, chance > 0]
+    drawn, total = chance > 0, n + m
+    room, cost = (total, total + n / 2) if overlapping else (m, total)
+    fits = (n[:, None] >= n[None]) & (room[:, None] >= room[None])
+    costs = np.where(fits, cost[:, None], _UNFIT)[:, drawn]
     chosen = np.full(count, len(n) - 1)
     for place in [*range(count)] * _ROUNDS:
-        others = np.delete(slots[chosen], place, axis=0).min(axis=0, initial=_UNFIT)
-        chosen[place] = np.argmin(np.minimum(slots, others[None]) @ chance[chance > 0])
-    return sorted({(int(n[i]), int(m[i])) for i in chosen}, key=lambda pair: (sum(pair), pair))
+        others = np.delete(costs[chosen], place, axis=0).min(axis=0, initial=_UNFIT)
+        chosen[place] = np.argmin(np.minimum(costs, others[None]) @ chance[drawn])
+    taken = chosen[costs[chosen].argmin(axis=0)]
+
+    def bucket(index: int) -> Bucket:
+        targets = m[drawn][taken == index].max(initial=m[index])
+        return Bucket(int(n[index]), int(targets), int(targets - m[index]))
+
+    return [bucket(index) for index in sorted({*taken}, key=lambda index: (cost[index], index))]
 
 
 def size_distribution(tasks: GPTasks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

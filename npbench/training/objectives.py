@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from npbench.models import LatentNP
+from npbench.models import TNP, LatentNP
 from npbench.models.distributions import Latent, log_mean_exp
 from npbench.tasks import GPTasks, Tasks
-from npbench.tasks.buckets import size_buckets
+from npbench.tasks.buckets import Bucket, size_buckets
 from npbench.theory.pytrees import STATIC, pytree
 
 Criterion = Callable[[Any, Tasks, Array], Array]
@@ -73,16 +73,20 @@ class Objective:
         task_key, key = jax.random.split(key)
         tasks = self.tasks.sample(task_key, self.batch)
 
-        def within(slots: tuple[int, int]) -> tuple[Array, Any]:
-            trimmed = tasks.trimmed(*slots)
-            return jax.value_and_grad(lambda m: self.criterion(m, trimmed, key).mean())(model)
+        def loss(bucket: Bucket, model: Any) -> Array:
+            batch = tasks.trimmed(bucket.context, bucket.targets)
+            if bucket.overlap:
+                model, batch = partial(model.overlapped, bucket.overlap), batch.targets_reversed()
+            return self.criterion(model, batch, key).mean()
 
         if self.buckets == 1:
-            return within((tasks.xc.shape[1], tasks.xt.shape[1]))
-        buckets = size_buckets(self.tasks, self.buckets)
+            return jax.value_and_grad(lambda m: self.criterion(m, tasks, key).mean())(model)
+        one_sequence = isinstance(model, TNP) and model.cross_attend == "every-layer"
+        buckets = size_buckets(self.tasks, self.buckets, overlapping=one_sequence)
         n, m = tasks.mask[0].sum(), tasks.target_mask[0].sum()
-        smallest = jnp.argmax(jnp.stack([(n <= a) & (m <= b) for a, b in buckets]))
-        return jax.lax.switch(smallest, [partial(within, slots) for slots in buckets])
+        cheapest = jnp.argmax(jnp.stack([bucket.fits(n, m) for bucket in buckets]))
+        branches = [jax.value_and_grad(partial(loss, bucket)) for bucket in buckets]
+        return jax.lax.switch(cheapest, branches, model)
 
 
 def _latents(model: LatentNP, tasks: Tasks) -> tuple[Latent, Latent]:

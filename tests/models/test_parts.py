@@ -10,7 +10,8 @@ from npbench.models import CNP, ConvCNP, Grid, autoregressive
 from npbench.models.attention import Attention
 from npbench.models.distributions import Latent, LowRankNormal, Mixture, Normal
 from npbench.models.grid import ResidualCNN
-from npbench.models.products import matmul
+from npbench.models.layers import Linear, stack
+from npbench.models.products import project, tiled_like
 from npbench.theory import gp
 from npbench.theory.kernels import RBF
 
@@ -21,18 +22,28 @@ def normal(*shape):
     return np.random.default_rng(shape).standard_normal(shape)
 
 
-@pytest.mark.parametrize("b", [normal(16, 17), normal(2, 16, 17)], ids=["matrix", "stack"])
-def test_the_tuned_product_has_the_usual_derivatives(b):
-    a, g = normal(2, 3, 16), normal(2, 3, 17)
+@pytest.mark.parametrize("rows", [(), (0,), (2, 3)])
+def test_the_tuned_products_have_the_usual_derivatives(rows):
+    arguments, g = (normal(*rows, 4), normal(4, 5), normal(5)), normal(*rows, 5)
 
-    @jax.jit
-    def derivatives(a, b):
-        return jax.jvp(matmul, (a, b), (2 * a, b))[1], jax.vjp(matmul, a, b)[1](g)
+    def tuned(x, matrix, bias):
+        return project(x, matrix) + tiled_like(bias, g)
 
-    forward, (da, db) = derivatives(a, b)
-    np.testing.assert_allclose(forward, 3 * a @ b)
-    np.testing.assert_allclose(da, g @ b.mT)
-    np.testing.assert_allclose(db, (a.mT @ g).reshape(-1, *b.shape).sum(axis=0))
+    def derivatives(affine):
+        return jax.jvp(affine, arguments, arguments), jax.vjp(affine, *arguments)[1](g)
+
+    found = jax.jit(lambda: derivatives(tuned))(), derivatives(lambda x, w, b: x @ w + b)
+    for ours, usual in zip(*map(jax.tree.leaves, found), strict=True):
+        np.testing.assert_allclose(ours, usual)
+
+
+def test_a_stack_has_the_same_weights_inside_and_outside_jit():
+    def make(key):
+        return stack(lambda rngs: Linear(3, 2, rngs=rngs), 4, nnx.Rngs(key))
+
+    key = jax.random.key(0)
+    for eager, traced in zip(*map(jax.tree.leaves, (make(key), jax.jit(make)(key))), strict=True):
+        np.testing.assert_allclose(eager, traced)
 
 
 def test_attention_is_a_softmax_over_the_real_keys():

@@ -96,9 +96,12 @@ def test_designs():
         ((5, 5), (2, 2), 99),
     ],
 )
-def test_buckets_fit_every_batch(count, context, targets, most):
-    buckets = size_buckets(GPTasks(context=context, targets=targets, most_points=most), count)
+@pytest.mark.parametrize("overlapping", [False, True])
+def test_buckets_fit_every_batch(overlapping, count, context, targets, most):
+    tasks = GPTasks(context=context, targets=targets, most_points=most)
+    buckets = size_buckets(tasks, count, overlapping)
+    assert all(0 <= shared <= overlapping * min(a, b) for a, b, shared in buckets)
     assert len(buckets) <= count
     for n in range(context[0], context[1] + 1):
         m = min(targets[1], (most or np.inf) - n)
-        assert any(n <= a and m <= b for a, b in buckets)
+        assert any(n <= a and m <= b and n + m <= a + b - shared for a, b, shared in buckets)

@@ -3,11 +3,12 @@ from dataclasses import replace
 import jax
 import numpy as np
 import optax
+import pytest
 from flax import nnx
 from jax.tree_util import Partial
 
 from npbench import progress
-from npbench.models import CNP, LatentNP
+from npbench.models import CNP, TNP, LatentNP
 from npbench.tasks import GPTasks
 from npbench.theory.kernels import RBF
 from npbench.training import Objective, elbo, fit, importance_weighted, likelihood
@@ -49,8 +50,14 @@ def test_sizes_seeds_steps_and_kernels_share_a_bounded_number_of_compilations():
     assert len(traced) == 2
 
 
-def test_buckets_leave_the_loss_and_the_gradient_as_they_are():
-    objective, model = Objective(TASKS, buckets=3), small_cnp()
+def small_tnp():
+    sizes = {"dim": 4, "width": 4, "encoder_depth": 0, "decoder_depth": 0}
+    return TNP(cross_attend="every-layer", **sizes, rngs=nnx.Rngs(0))
+
+
+@pytest.mark.parametrize("make", [small_cnp, small_tnp])
+def test_buckets_leave_the_loss_and_the_gradient_as_they_are(make):
+    objective, model = Objective(TASKS, buckets=3), make()
     both = jax.jit(
         lambda key: (
             objective.value_and_grad(model, key),
