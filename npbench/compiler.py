@@ -4,10 +4,20 @@ import os
 import sys
 import warnings
 from importlib.metadata import version
+from typing import Any
 
 _AFFECTED = ("0.10.2", "0.11.")
 _OPTION = "--xla_cpu_experimental_ynn_fusion_type"
 _FLAG = f"{_OPTION}=-reduce"
+
+SHORT_LIVED: dict[str, Any] = (
+    {"xla_cpu_use_fusion_emitters": False} if version("jaxlib").startswith("0.10.") else {}
+)
+"""`compiler_options` for a program that takes longer to compile than to run.
+
+jaxlib 0.10 still has XLA's older code generator, which needs half the time and memory, and whose
+programs are a fifth slower.
+"""
 
 
 def avoid_wrong_sums() -> None:

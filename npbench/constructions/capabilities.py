@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-import jax
-import numpy as np
+from jax.tree_util import Partial
 from jaxtyping import Array
 
 from npbench.constructions.gp_mean import gp_mean_tnp, indexed
@@ -18,7 +16,7 @@ from npbench.constructions.reweighting import rbf_smoother_anp, smoother_anp
 from npbench.constructions.stationary_smoother import stationary_smoother
 from npbench.models.layers import identity
 from npbench.theory.kernels import RBF
-from npbench.training.examples import Examples, relative_error
+from npbench.training.examples import Examples, evaluate, relative_error
 from npbench.training.map_examples import GRID, MapParams
 
 EXAMPLES = 64
@@ -59,9 +57,5 @@ CONSTRUCTIONS: dict[tuple[str, str], Callable[[MapParams], Any]] = {
 def constructed_error(architecture: str, name: str, params: MapParams, held_out: Examples) -> float:
     """The construction's relative squared error on the first of the held-out examples."""
     examples, model = held_out.take(slice(EXAMPLES)), CONSTRUCTIONS[architecture, name](params)
-    means = jax.jit(partial(_mean, model))(examples.xc, examples.yc, examples.xt)
-    return relative_error(np.asarray(means), examples)
-
-
-def _mean(model: Any, *task: Array) -> Array:
-    return model(*task).mean
+    means = evaluate(Partial(lambda *task: model(*task).mean), *examples[:3])
+    return relative_error(means, examples)

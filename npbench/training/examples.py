@@ -1,6 +1,7 @@
 """Training a model's mean on any predictive map, from contexts with their exact answers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -8,6 +9,7 @@ import numpy as np
 from jax.tree_util import Partial
 from jaxtyping import Array, PRNGKeyArray
 
+from npbench.compiler import SHORT_LIVED
 from npbench.training.loop import cast, fit
 
 Model = TypeVar("Model")
@@ -51,7 +53,7 @@ def evaluate(function: Partial, *inputs: Any) -> Any:
     return jax.tree.map(np.asarray, _call(function, *inputs))
 
 
-@jax.jit
+@partial(jax.jit, compiler_options=SHORT_LIVED)
 def _call(function: Callable[..., Any], *inputs: Any) -> Any:
     return function(*inputs)
 

@@ -12,6 +12,7 @@ from jax.tree_util import Partial
 from jaxtyping import Array
 
 from npbench import progress
+from npbench.compiler import SHORT_LIVED
 from npbench.training.packing import Packing, pack
 
 Model = TypeVar("Model")
@@ -22,6 +23,8 @@ Draw = Callable[[Array], Any]
 
 CHUNK = 100
 """The most steps between two returns to Python."""
+SHORT = 1000
+"""Up to this many steps, `fit` spends longer compiling than training."""
 ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
 
 
@@ -68,7 +71,7 @@ def fit(
     """Minimise `loss(model, key)` over a pytree of real arrays of one precision, left as it is.
 
     `optimiser` gives the direction, and `Schedule` the size of the step. Other seeds, steps and
-    learning rates reuse the compiled loop. A run that diverges comes back with NaN in it.
+    learning rates reuse the compiled loops. A run that diverges comes back with NaN in it.
 
     With `draw`, the loss gets `draw(key)` in place of the key. The draws are a program of their
     own, which is compiled once for all the models that share them.
@@ -76,13 +79,13 @@ def fit(
     packing, losses = Packing.of(model), [np.zeros(0)]
     state, packed = start(pack(model), key, optimiser), _Packed(packing, _traceable(loss))
     schedule = Schedule(float(learning_rate), steps, float(warmup))
+    take = _take_few_steps if steps <= SHORT else take_steps
     for done in range(0, steps, CHUNK):
         progress.report(stage, done, steps)
         batches = None if draw is None else _draw_chunk(_traceable(draw), key, state.step)
-        state, chunk = advance(
-            state, packed, schedule, min(CHUNK, steps - done), optimiser, batches
-        )
-        losses.append(chunk)
+        count = min(CHUNK, steps - done)
+        state, chunk = take(state, packed, schedule, count, optimiser, batches)
+        losses.append(np.asarray(chunk)[:count])
     progress.report(stage, steps, steps)
     return Fitted(jax.device_put(packing.unpack(np.asarray(state.model))), np.concatenate(losses))
 
@@ -100,10 +103,9 @@ def advance(
     schedule: Schedule,
     count: int,
     optimiser: optax.GradientTransformation = ADAM,
-    batches: Any = None,
 ) -> tuple[State, np.ndarray]:
     """Take `count` ≤ `CHUNK` steps. Return the new state and the losses."""
-    state, losses = take_steps(state, _traceable(loss), schedule, count, optimiser, batches)
+    state, losses = take_steps(state, _traceable(loss), schedule, count, optimiser)
     return state, np.asarray(losses)[:count]
 
 
@@ -117,8 +119,7 @@ def cast(tree: Model, dtype: Any) -> Model:
     return jax.tree.map(convert, tree)
 
 
-@partial(jax.jit, static_argnames="optimiser")
-def take_steps(
+def _steps(
     state: State, loss: Loss, schedule: Schedule, count: int, optimiser: Any, batches: Any = None
 ) -> tuple[State, Array]:
     """The compiled part of `advance`. `count` is traced, so every length shares one program."""
@@ -136,6 +137,10 @@ def take_steps(
         return State(model, moments, key, done + 1), losses.at[index].set(value)
 
     return jax.lax.fori_loop(0, count, step, (state, jnp.zeros(CHUNK)))
+
+
+take_steps = jax.jit(_steps, static_argnames="optimiser")
+_take_few_steps = jax.jit(_steps, static_argnames="optimiser", compiler_options=SHORT_LIVED)
 
 
 class _Packed(NamedTuple):
@@ -160,7 +165,7 @@ def _traceable(function: Callable[..., Any]) -> Callable[..., Any]:
     return Partial(function) if jax.tree_util.all_leaves([function]) else function
 
 
-@jax.jit
+@partial(jax.jit, compiler_options=SHORT_LIVED)
 def _draw_chunk(draw: Draw, key: Array, first: Array) -> Any:
     steps = first + jnp.arange(CHUNK, dtype=first.dtype)
     return jax.lax.map(lambda step: draw(jax.random.fold_in(key, step)), steps)

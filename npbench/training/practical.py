@@ -16,6 +16,7 @@ from npbench.tasks import GPTasks, Tasks
 from npbench.theory import gp
 from npbench.theory.kernels import RBF
 from npbench.theory.polynomials import chebyshev_nodes
+from npbench.training.examples import evaluate, mean_of
 from npbench.training.loop import cast, fit
 from npbench.training.threads import side_by_side
 
@@ -36,17 +37,18 @@ def practical_rows(
     source = GPTasks(RBF(8 / n), noise=0.0, kappa=float(kappa), context=n)
     test_key, key = jax.random.split(key)
     tasks = source.sample(test_key, HELD_OUT)
-    exact = np.asarray(jax.jit(Tasks.posterior)(tasks).mean)
+    exact = evaluate(Partial(Tasks.posterior), tasks).mean
+    inputs = cast((tasks.xc, tasks.yc, tasks.xt), np.float32)
 
-    def error(mean: Array | np.ndarray) -> float:
-        return float(np.linalg.norm(np.asarray(mean) - exact) / np.linalg.norm(exact))
+    def error(mean: np.ndarray) -> float:
+        return float(np.linalg.norm(mean - exact) / np.linalg.norm(exact))
 
     def trained(depth: int, seed: int) -> tuple[Any, ...]:
         model_key, task_key = jax.random.split(jax.random.fold_in(key, seed))
         stage = f"Training practical TNPs: κ = {kappa:g}, depth {depth}"
         start, draw = _transformer(model_key, depth), Partial(_answered, source)
         model = fit(start, _squared_error, task_key, steps, draw=draw, stage=stage).model
-        return kappa, "tnp", depth, seed, error(_mean(model, tasks))
+        return kappa, "tnp", depth, seed, error(evaluate(Partial(mean_of, model), *inputs))
 
     rows = [(kappa, "chebyshev", d, None, error(_chebyshev_mean(tasks, d))) for d in depths]
     learnt = side_by_side(lambda depth: [trained(depth, seed) for seed in range(seeds)], depths)
@@ -69,7 +71,8 @@ def _transformer(key: Array, depth: int) -> TNP:
 def _answered(source: GPTasks, key: Array) -> tuple[Array, ...]:
     """The GP needs float64 at a large κ. The model does not, and is twice as fast without."""
     tasks = source.sample(jax.random.split(key)[0])
-    return _single((tasks.xc, tasks.yc, tasks.xt, tasks.posterior().mean))
+    parts = tasks.xc, tasks.yc, tasks.xt, tasks.posterior().mean
+    return tuple(part.astype("float32") for part in parts)
 
 
 def _squared_error(model: TNP, batch: tuple[Array, ...]) -> Array:
@@ -77,17 +80,8 @@ def _squared_error(model: TNP, batch: tuple[Array, ...]) -> Array:
     return ((model(*inputs).mean - exact) ** 2).mean()
 
 
-@jax.jit
-def _mean(model: TNP, tasks: Tasks) -> Array:
-    return model(*_single((tasks.xc, tasks.yc, tasks.xt))).mean
-
-
-def _single(tree: Any) -> Any:
-    return jax.tree.map(lambda a: a.astype("float32") if a.dtype == "float64" else a, tree)
-
-
 def _chebyshev_mean(tasks: Tasks, steps: int) -> np.ndarray:
-    gram, cross = map(np.asarray, _matrices(tasks))
+    gram, cross = evaluate(Partial(_matrices), tasks)
     spectrum, y = np.linalg.eigvalsh(gram), np.asarray(tasks.yc)
     least, largest = spectrum[:, :1, None], spectrum[:, -1:, None]
     solution = np.zeros_like(y)
@@ -96,6 +90,5 @@ def _chebyshev_mean(tasks: Tasks, steps: int) -> np.ndarray:
     return cross @ solution
 
 
-@jax.jit
 def _matrices(tasks: Tasks) -> tuple[Array, Array]:
     return gp.gram(tasks.kernel, tasks.xc, tasks.noise), tasks.kernel(tasks.xt, tasks.xc)

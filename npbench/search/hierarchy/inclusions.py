@@ -9,6 +9,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array
 
+from npbench.compiler import SHORT_LIVED
 from npbench.constructions import embeddings
 from npbench.constructions.random_weights import random_model, redrawn
 from npbench.constructions.reweighting import cnp_as_anp
@@ -50,7 +51,7 @@ def _task(n: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     return rng.uniform(-2, 2, (n, 1)), rng.standard_normal((n, 1)), nodes, mask
 
 
-@partial(jax.jit, static_argnames="embed")
+@partial(jax.jit, static_argnames="embed", compiler_options=SHORT_LIVED)
 def _gap(embed: Callable[[Any], Any], model: Any, *task: Array) -> Array:
     lower, upper = model(*task), embed(model)(*task)
     return (abs(lower.mean - upper.mean) + abs(lower.std - upper.std)).max()

@@ -22,6 +22,7 @@ from npbench.search.space import Space
 from npbench.theory import target_maps
 from npbench.theory.kernels import RBF
 from npbench.theory.randomness import generator
+from npbench.training.examples import evaluate, mean_of
 
 LENGTHSCALE = 0.5
 KERNEL = RBF(LENGTHSCALE)
@@ -43,7 +44,7 @@ class Pair(NamedTuple):
 
     def through(self, model: Any) -> np.ndarray:
         """The model's mean on both tasks."""
-        return np.ravel(jax.jit(lambda *task: model(*task).mean)(*self))
+        return np.ravel(evaluate(Partial(lambda *task: model(*task).mean), *self))
 
 
 MIRRORED = Pair.of([[0.25, 0.5], [-0.25, 0.5]], np.ones((2, 2)))
@@ -113,7 +114,7 @@ def separations(dim: int, n: int, key: PRNGKeyArray) -> dict[str, Separation]:
         name: Separation(
             pair,
             target,
-            float(np.ptp(_means(lower, pair))),
+            float(np.ptp(evaluate(Partial(mean_of, lower), *pair))),
             answers(target, pair),
             pair.through(upper),
             searched=pair is by_cnp or pair is by_anp,
@@ -137,8 +138,3 @@ def answers(name: str, pair: Pair) -> np.ndarray:
     tasks = zip(*pair, strict=True)
     answer = jax.jit(MAPS[name])
     return np.ravel([answer(KERNEL, 0.0, xc[real], yc[real], xt) for xc, yc, xt, real in tasks])
-
-
-@jax.jit
-def _means(model: Any, pair: Pair) -> Any:
-    return model(*pair).mean
