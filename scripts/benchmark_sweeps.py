@@ -11,6 +11,7 @@ import tempfile
 import time
 import tracemalloc
 from pathlib import Path
+from statistics import median
 
 from npbench.cli import main as npbench
 from npbench.runs.batch import machine
@@ -72,11 +73,17 @@ def row(what: str, first: str, second: str, ratio: float, target: str, met: bool
     return met
 
 
-def cores(scratch: Path, steps: int) -> bool:
+def cores(scratch: Path, steps: int, rounds: int) -> bool:
+    """One worker and two take turns, since a shared machine's speed drifts."""
     training_seconds(scratch / "warm", jobs=1, seeds=1, steps=10)  # Fills the JAX cache.
-    one, two = (training_seconds(scratch / f"jobs{jobs}", jobs, 8, steps) for jobs in (1, 2))
-    what, met = f"8 CNPs of {steps:,} steps: 1 worker, 2 workers", one / two >= LEAST_SPEEDUP
-    return row(what, f"{one:.1f} s", f"{two:.1f} s", one / two, f"≥ {LEAST_SPEEDUP}×", met)
+    turns = [
+        [training_seconds(scratch / f"{turn}-{jobs}", jobs, 8, steps) for jobs in (1, 2)]
+        for turn in range(rounds)
+    ]
+    times = (", ".join(f"{s:.1f}" for s in side) + " s" for side in zip(*turns, strict=True))
+    ratio = median(one / two for one, two in turns)
+    what = f"8 CNPs of {steps:,} steps: 1 worker, 2 workers"
+    return row(what, *times, ratio=ratio, target=f"≥ {LEAST_SPEEDUP}×", met=ratio >= LEAST_SPEEDUP)
 
 
 def points(scratch: Path) -> bool:
@@ -98,14 +105,17 @@ def points(scratch: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=3000, help="of each training point")
+    parser.add_argument("--rounds", type=int, default=3, help="the turns that each side takes")
     parser.add_argument("--only", choices=["cores", "points"])
     options = parser.parse_args()
+    if min(options.steps, options.rounds) < 1:
+        parser.error("--steps and --rounds must be positive")
     if options.only != "points" and len(machine.cores()) < 2:
         parser.error("comparing one worker with two needs two cores; try --only points")
     print("| Measurement | First | Second | Ratio | Target | Met |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         met = [
-            options.only == "points" or cores(Path(scratch), options.steps),
+            options.only == "points" or cores(Path(scratch), options.steps, options.rounds),
             options.only == "cores" or points(Path(scratch)),
         ]
     sys.exit(not all(met))
