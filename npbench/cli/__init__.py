@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from npbench.errors import InputError, RunError
+from npbench.interpreter import collect_garbage_rarely
 
 COMMANDS = (
     "list",
@@ -58,6 +59,7 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    collect_garbage_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Not every terminal has a κ.

@@ -6,12 +6,14 @@ import sys
 import threading
 from multiprocessing.connection import Connection
 
+from npbench.interpreter import collect_garbage_rarely
 from npbench.runs.batch.jobs import perform
 from npbench.runs.batch.machine import resident_gb
 
 
 def serve(connection: Connection) -> None:
     faulthandler.enable()
+    collect_garbage_rarely()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     while True:
         try:
