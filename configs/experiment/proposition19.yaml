@@ -7,12 +7,14 @@ formula: F(\{(x_i + \tau, y_i)\}, x_t + \tau) = F(\{(x_i, y_i)\}, x_t)
 conditions: The ConvCNP of Equations 9 to 12, whose readout g is given x_t as well as r̃(x_t).
 correction: >
   It holds when the readout ignores x_t, as it does in practice. A fixed grid keeps it exact for
-  shifts of whole cells, and linear interpolation leaves an error of O(δ²) in between.
+  shifts of whole cells. In between, linear interpolation of a smooth network leaves an error of
+  O(δ²).
 corrected_formula: \theta = g(\tilde{r}_C(x_t)) \quad \Rightarrow \quad F(C + \tau, x_t + \tau) = F(C, x_t)
 method: >
   A ConvCNP is shifted before and after training on GP tasks, with a fixed periodic grid, with a
   grid that follows the context, and with a random readout that sees x_t. A random pure ConvCNP
-  stands beside it. The same network is then run on finer grids. The control is a CNP.
+  stands beside it. The same network is then run on finer grids, and the three finest give the
+  error's order. The control is a CNP.
 limits: >
   An identity checked on held-out tasks in one dimension. A grid with ends breaks it near them,
   which proposition52 measures.
@@ -27,8 +29,8 @@ params:
     quick: 2
   refinements:
     help: How many times finer each further grid is.
-    default: [1, 2, 4, 8]
-    quick: [2, 4]
+    default: [1, 2, 4, 8, 16, 32]
+    quick: [4, 16]
   instances:
     help: The number of held-out tasks.
     default: 32

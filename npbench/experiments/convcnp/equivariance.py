@@ -31,7 +31,7 @@ SHIFTS_PER_CELL = 8
 class Params(Parameters):
     n: Annotated[int, Interval(ge=1, le=64)]
     cells: Annotated[int, Interval(ge=1, le=16)]
-    refinements: list[Annotated[int, Interval(ge=1, le=16)]]
+    refinements: list[Annotated[int, Interval(ge=1, le=64)]]
     instances: Instances
     seeds: Seeds
     steps: Steps
@@ -138,7 +138,16 @@ def _grid_error(model: ConvCNP, tasks: Tasks, factor: int) -> Array:
     fine.cnn.support = (model.cnn.support - 1) * factor + 1
     spread = jnp.zeros((len(taps), fine.cnn.support, CHANNELS, CHANNELS))
     fine.cnn.kernel = parameter(spread.at[:, ::factor].set(taps))
-    return deviation(fine, tasks, jnp.array([0.25, 0.5, 0.75]) * fine.grid.spacing).max()
+    shifts = jnp.arange(SHIFTS_PER_CELL) / SHIFTS_PER_CELL * fine.grid.spacing
+
+    def largest_change(task: tuple[Array, Array, Array]) -> Array:
+        """Between any two shifts, so that it hardly matters where in its cell a target starts."""
+        xc, yc, xt = task
+        predictions = jax.lax.map(lambda by: jnp.stack(fine(xc + by, yc, xt + by)), shifts)
+        return jnp.ptp(predictions, axis=0).max()
+
+    # One task at a time, since the memory that it needs grows with factor².
+    return jax.lax.map(largest_change, (tasks.xc, tasks.yc, tasks.xt)).max()
 
 
 def readout_witness() -> pd.DataFrame:
@@ -168,21 +177,26 @@ def judge(shifts: pd.DataFrame, witness: pd.DataFrame) -> list[Check]:
 
 
 def judge_order(spacings: pd.DataFrame) -> Check:
-    """Linear interpolation between the nodes is of second order."""
-    single = len(set(spacings["spacing"])) < 2
+    """Linear interpolation is of second order, once the grid resolves the network's features.
+
+    Training can make those sharp, so only the finest grids count. The bound lies halfway between
+    first and second order.
+    """
+    finest = sorted(set(spacings["spacing"]))[:3]
+    single, spacings = len(finest) < 2, spacings.loc[spacings["spacing"] <= finest[-1]]
     orders = [
         np.nan if single else np.polyfit(np.log(rows["spacing"]), np.log(rows["deviation"]), 1)[0]
         for _, rows in spacings.groupby(["weights", "seed"])
     ]
     name = "fixed grid, part of a cell: order of the change in δ"
-    check = corrected(name, worst(orders, min), ">=", 1.2, seeded=True)
+    check = corrected(name, worst(orders, min), ">=", 1.5, seeded=True)
     return check.or_inconclusive("the grids are too coarse").unless(single, "it takes two grids")
 
 
 FIGURE = Figure(
     name="shifts",
     caption="A ConvCNP whose readout ignores x_t is equivariant to rounding, except that a fixed "
-    "grid allows only whole cells. Right: in between, its error falls with the spacing as δ².",
+    "grid allows only whole cells. Right: in between, its error falls as δ² on fine grids.",
     panels=[
         *(
             Panel(
