@@ -3,7 +3,7 @@ profile: quick
 seed: 0
 n: 8
 cells: 2
-refinements: [2, 4]
+refinements: [4, 16]
 instances: 8
 seeds: 1
 steps: 200
