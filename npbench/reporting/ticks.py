@@ -32,8 +32,7 @@ def label_log_axis(axis: Axis, base: int, zero: float) -> None:
     if zero:
         low = zero**0.93 * high**0.07  # Leave room for the tick that stands for zero.
     ticks = _log_ticks(low, high, base)
-    plain = all(1e-3 <= tick <= (1e4 if base == 10 else 1e5) for tick in ticks)
-    labels = {tick: f"{tick:.10g}" if plain else _power(tick) for tick in ticks}
+    labels = dict(zip(ticks, _log_labels(ticks, base), strict=True))
     labels |= {zero: "0"} if zero else {}
     axis.set_ticks(list(labels), list(labels.values()))
     axis.set_minor_locator(NullLocator())
@@ -50,6 +49,15 @@ def _log_ticks(low: float, high: float, base: int) -> list[float]:
             return ticks
     even = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
     return [float(tick) for tick in even if low <= tick <= high]
+
+
+def _log_labels(ticks: list[float], base: int) -> list[str]:
+    exponents = [math.log2(tick) for tick in ticks]
+    # As decimals, 0.0625 and its halves would run into each other.
+    if base == 2 and min(ticks, default=1) < 0.1 and all(e.is_integer() for e in exponents):
+        return ["2" + str(int(e)).translate(_SUPERSCRIPTS) for e in exponents]
+    plain = all(1e-3 <= tick <= (1e4 if base == 10 else 1e5) for tick in ticks)
+    return [f"{tick:.10g}" if plain else _power(tick) for tick in ticks]
 
 
 def _power(value: float) -> str:

@@ -88,3 +88,8 @@ def test_saved_files_are_a_vector_pdf_and_a_png_that_knows_its_numbers(tmp_path)
     assert not images.up_to_date(png, images.fingerprint(described, {"errors": ROWS[1:]}))
     png.write_bytes(png.read_bytes()[:-100])
     assert not images.up_to_date(png, source)
+
+
+def test_small_powers_of_two_have_short_labels():
+    drawn = axes(Lines(**ERRORS), rows=ROWS.assign(depth=ROWS["depth"] / 128), xscale="log2")
+    assert [label.get_text() for label in drawn.get_xticklabels()] == ["2⁻⁷", "2⁻⁶", "2⁻⁵"]
