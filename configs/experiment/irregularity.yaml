@@ -19,7 +19,7 @@ conditions: >
   sets its κ. The points lie on a grid, anywhere in each cell of one, uniformly, or in three clusters.
   Section 10 of the paper leaves this question open.
 method: >
-  A ConvCNP of eight residual layers is trained by likelihood on each layout at each resolution, with
+  A ConvCNP of eight residual layers is trained by expected likelihood on each layout at each resolution, with
   filters that keep the same reach. A TNP of four layers gets the same tasks and steps. Both are scored
   on fresh tasks by the KL divergence from the GP's prediction, for each target alone. The control is
   the grid, where a ConvCNP can represent the GP and the training has to find it. The finest ConvCNP
@@ -49,8 +49,8 @@ params:
     default: 3
     quick: 2
   steps:
-    help: The training steps, on 16 tasks each.
-    default: 4000
+    help: The training steps, on 8 tasks each.
+    default: 6000
     quick: 10
   tasks:
     help: The test tasks for each layout.

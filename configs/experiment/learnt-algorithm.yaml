@@ -46,7 +46,7 @@ params:
     default: 3
   steps:
     help: The training steps of those networks. Others than the default have to be trained first.
-    default: 8000
+    default: 12000
   tasks:
     help: The tasks at each κ, of which half fit the probes and half test them.
     default: 2048

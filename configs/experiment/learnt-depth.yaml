@@ -19,17 +19,18 @@ conditions: >
 credit: >
   Gatmiry et al. (2024, arXiv:2410.21698) prove both laws for linear attention on linear regression.
 method: >
-  One TNP is trained for each κ, depth and seed. Its error is the RMS distance to the GP mean on
+  One TNP is trained for each κ, depth and seed. The loss is the likelihood in expectation over the
+  targets' labels, which has the same optimum and less noise. The deepest TNPs are also trained on
+  sampled labels, as people train them. An error is the RMS distance to the GP mean on
   fresh tasks, in units of the GP's own deviation without noise. For each seed, a line through the
   logarithm of the error against depth gives τ, and a line through log τ against log κ gives the
-  exponent. The same fit has to find about 0.5 for Chebyshev's iteration. On a grid one layer can
+  exponent. The same fit has to find about 0.5 for Chebyshev's iteration. On a grid one wide enough layer can
   represent the mean, so the same training has to do far better there. One depth is trained at twice
-  the width, and three corners for twice the steps.
+  the width, and the grid and three corners for twice the steps.
 limits: >
-  The networks are small and shallow, and there is one kernel. At a low κ the labels are noisy, so the
-  error of a deep network is set by the amount of training, which flattens its curve and lowers the
-  exponent. An error below the polynomial's has no such doubt. A `squaring-np` counts only the layers
-  of one solve, and is built around a GP.
+  The networks are small and shallow, and there is one kernel. The error of a deep network is partly set
+  by the amount of training, which flattens its curve. An error below the polynomial's has no such doubt.
+  A `squaring-np` counts only the layers of one solve, and is built around a GP.
 fixed:
   kernel: The study's tasks are fixed, so that all five studies share one kernel.
   dim_x: The study's tasks are fixed, and have one input.
@@ -48,8 +49,8 @@ params:
     default: 3
     quick: 2
   steps:
-    help: The training steps of a TNP, on 16 tasks each.
-    default: 8000
+    help: The training steps of a TNP, on 8 tasks each.
+    default: 12000
     quick: 30
   squaring_steps:
     help: The training steps of a `squaring-np`, or 0 to leave it out.

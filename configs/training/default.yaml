@@ -3,7 +3,9 @@ batch: 16
 optimiser: null # adam or muon. The default depends on the model; see docs/models.md.
 learning_rate: 0.002 # At the peak of a cosine schedule.
 warmup: 0.02 # The share of the steps over which the learning rate rises.
-objective: null # likelihood, or importance-weighted for a latent model. Also elbo, squared-error.
+# By default likelihood, or importance-weighted for a latent model. There are also elbo,
+# squared-error and expected-likelihood.
+objective: null
 precision: float32
 # Padded sizes to compile for: more make the steps faster and the start slower. By default the
 # longer the training, the more: one below 2,000 steps, and on `tnp2022` six from 18,000.

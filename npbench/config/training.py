@@ -38,7 +38,7 @@ TYPES: dict[str, Any] = {
     "training.learning_rate": Annotated[float, Interval(gt=0)],
     "training.warmup": Annotated[float, Interval(ge=0, le=1)],
     "training.objective": Literal[
-        "likelihood", "squared-error", "elbo", "importance-weighted", None
+        "likelihood", "expected-likelihood", "squared-error", "elbo", "importance-weighted", None
     ],
     "training.precision": Literal["float32", "float64"],
     "training.buckets": Annotated[int | None, Interval(ge=1, le=16)],

@@ -40,6 +40,7 @@ MEASURED = ("dim_x", "dim_y", "low", "high", "missing_outputs")
 """What a config records about a source that is no preset."""
 _CRITERIA = {
     "likelihood": objectives.likelihood,
+    "expected-likelihood": objectives.expected_likelihood,
     "squared-error": objectives.squared_error,
     "elbo": objectives.elbo,
     "importance-weighted": objectives.importance_weighted,
@@ -119,6 +120,10 @@ class Recipe:
         if name in ("elbo", "importance-weighted") and not latent:
             raise InputError(f"training.objective={name} needs a latent model")
         tasks = self.tasks
+        if name == "expected-likelihood" and (latent or not hasattr(tasks, "oracle")):
+            raise InputError(
+                f"training.objective={name} needs tasks with an oracle, and a model with no latent"
+            )
         buckets = training["buckets"] or worthwhile_buckets(tasks, training["steps"])
         return objectives.Objective(tasks, _CRITERIA[name], training["batch"], buckets)
 

@@ -38,6 +38,20 @@ def squared_error(model: Any, tasks: Batch, key: Array | None = None) -> Float[A
     return per_target(tasks, errors.sum(axis=-1).sum(axis=-1))
 
 
+def expected_likelihood(
+    model: Any, tasks: Batch, key: Array | None = None
+) -> Float[Array, " batch"]:
+    """−E log p(y_t|x_t, C) over the oracle's labels: the likelihood without their sampling noise.
+
+    An `Objective` puts the oracle's mean plus and minus its deviation in place of y_t. A Gaussian's
+    log-density is quadratic, so the average over these two points is exact.
+    """
+    predictive, points = model(*tasks.inputs), jnp.split(tasks.yt, 2, axis=-1)
+    densities = sum(map(predictive.marginal_log_density, points)) / 2
+    densities = jnp.where(real_entries(tasks.target_mask, points[0]), densities, 0)
+    return -per_target(tasks, densities.sum(axis=-1).sum(axis=-1))
+
+
 def elbo(model: Any, tasks: Batch, key: Array) -> Float[Array, " batch"]:
     """KL(q(z|C ∪ T) ‖ q(z|C)) − E log p(y_T|X_T, z), with z ~ q(z|C ∪ T)."""
     prior, posterior = _latents(model, tasks)
@@ -129,6 +143,10 @@ class Objective:
             raise InputError("`fit` needs a source with `sample`; `npbench.train` takes any")
         if self.criterion is squared_error and hasattr(source, "oracle"):
             tasks = tasks._replace(yt=source.oracle(tasks).mean)
+        if self.criterion is expected_likelihood:
+            exact = source.oracle(tasks)
+            points = exact.mean + exact.std, exact.mean - exact.std
+            tasks = tasks._replace(yt=jnp.concatenate(points, axis=-1))
         return tasks, key
 
 

@@ -25,7 +25,7 @@ from npbench.paper.studies.estimates import (
     where,
 )
 from npbench.paper.studies.held_out import MEASURES, scored
-from npbench.paper.studies.networks import tnp_settings
+from npbench.paper.studies.networks import EXPECTED, tnp_settings
 from npbench.paper.studies.trainings import Training, rbf_tasks, seeds_of
 from npbench.result import Result, Table, control, printed, worst
 
@@ -52,8 +52,9 @@ def trainings(params: Params, key: PRNGKeyArray) -> list[Training]:
         tasks = rbf_tasks(kappa=params.kappa, context=POINTS, targets=32, inputs=inputs)
         labels = {"inputs": inputs, "resolution": resolution}
         if not resolution:
-            return Training(labels, "tnp", tasks, tnp_settings(TNP_LAYERS, params.steps), seed)
-        settings = {
+            settings = tnp_settings(TNP_LAYERS, params.steps) | EXPECTED
+            return Training(labels, "tnp", tasks, settings, seed)
+        settings = EXPECTED | {
             "model.points_per_unit": resolution,
             "model.support": 2 * round(resolution / 4) + 1,  # The same reach at every resolution.
             "model.layers": LAYERS,

@@ -28,11 +28,12 @@ from npbench.paper.studies.estimates import (
     where,
 )
 from npbench.paper.studies.held_out import MEASURES, scored
-from npbench.paper.studies.networks import DIM, tnp
+from npbench.paper.studies.networks import DIM, tnp, tnp_settings
 from npbench.paper.studies.trainings import Training, seeds_of
 from npbench.result import Check, Result, Table, control, printed, worst
 
 POINT = ["series", "kappa", "depth", "dim", "inputs"]
+SAMPLED = "sampled-tnp"
 ROOT = 0.5
 """The exponent of the √κ law."""
 
@@ -53,6 +54,8 @@ def trainings(params: Params, key: PRNGKeyArray) -> list[Training]:
     return [
         *usual,
         *(tnp(k, 1, s, steps, inputs="grid") for k, s in product(kappas, seeds)),
+        *(tnp(kappas[-1], 1, s, steps, inputs="grid").doubled() for s in seeds),
+        *(on_samples(tnp(k, depths[-1], s), steps) for k, s in product(kappas, seeds)),
         *(tnp(kappas[-1], widened(params), s, steps, 2 * DIM) for s in seeds),
         *(tnp(kappas[i], depths[j], s, steps).doubled() for (i, j), s in product(corners, seeds)),
         *(squaring(training, params.squaring_steps) for training in usual if params.squaring_steps),
@@ -62,6 +65,12 @@ def trainings(params: Params, key: PRNGKeyArray) -> list[Training]:
 def widened(params: Params) -> int:
     """The depth whose width is doubled, to be held against the next depth."""
     return params.depths[len(params.depths) // 2 - 1]
+
+
+def on_samples(like: Training, steps: int) -> Training:
+    """As people train: on drawn labels. Its batches are twice as large, so it sees more tasks."""
+    settings = tnp_settings(like.labels["depth"], 2 * steps // 3 or 1)
+    return replace(like, settings=settings, called=SAMPLED)
 
 
 def squaring(like: Training, steps: int) -> Training:
@@ -98,7 +107,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         law.check(printed, "exponent in κ of the layers for each factor e", ">=", ROOT).unless(
             on_grid.outcome != "pass", "the errors may be those of the training, not of the depth"
         ),
-        *against_floor(usual, classical, params),
+        *against_floor(usual, classical, params, "error"),
+        *against_floor(where(rows, series=SAMPLED), classical, params, "error on sampled labels"),
         control("the same exponent for Chebyshev", laws_of["chebyshev"], ">=", 0.8 * ROOT),
         on_grid,
         width,
@@ -119,7 +129,12 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         f"A layer divides the error by {falls}.",
         f"At depth {params.depths[-1]} the error itself grows as κ to the power "
         f"{growth[params.depths[-1]]}.",
-        convergence(main, ["kappa", "depth"], "error", "κ = {:g} at depth {}".format),
+        convergence(
+            where(rows, series="tnp", dim=DIM),
+            ["kappa", "depth", "inputs"],
+            "error",
+            "κ = {:g} at depth {} on {} inputs".format,
+        ),
     ]
     about = "Methods that are not trained, on the same tasks. floor is the best polynomial."
     tables = [
@@ -142,14 +157,14 @@ def depth_law(rows: Rows) -> float:
     return exponent(kappas, [1 / max(gain(part), 1e-3) for part in parts])
 
 
-def against_floor(usual: Rows, classical: Rows, params: Params) -> list[Check]:
+def against_floor(usual: Rows, classical: Rows, params: Params, error: str) -> list[Check]:
     """Poor training could only lift these ratios, so one below 1 needs no convergence."""
     checks, depth = [], params.depths[-1]
     for kappa in params.kappa:
         floor = where(classical, series="floor", kappa=kappa, depth=depth)["error"].item()
         deepest = where(usual, kappa=kappa, depth=depth)
         ratio = Estimate.of(deepest, lambda rows, floor=floor: rows["error"].item() / floor)
-        name = f"κ = {kappa:g}: error / the best polynomial's, at depth {depth}"
+        name = f"κ = {kappa:g}: {error} / the best polynomial's, at depth {depth}"
         checks.append(ratio.check(printed, name, ">=", 1))
     return checks
 
@@ -184,6 +199,7 @@ def controls(rows: Rows, params: Params) -> list[Check]:
 def figure(params: Params) -> Figure:
     labels = {
         "tnp": "trained TNP",
+        SAMPLED: "TNP on sampled labels",
         "squaring-np": "trained squaring-np",
         "floor": "best polynomial in $K$",
         "smoother": "tuned kernel smoother",
@@ -206,6 +222,6 @@ def figure(params: Params) -> Figure:
     return Figure(
         name="depth",
         caption="The distance to the GP mean by depth. The solvers and the polynomial are told the "
-        "kernel, and the networks learn from samples alone. Bands span the seeds.",
+        "kernel, and the networks learn it from the tasks. Bands span the seeds.",
         panels=[panel(kappa) for kappa in params.kappa],
     )

@@ -7,7 +7,10 @@ from npbench.paper.studies.trainings import Training, rbf_tasks
 
 SHIPPED = Path(__file__).with_name("trained")
 """`scripts/ship_study.py` copies them here from the study's folder."""
-STEPS, DIM, POINTS, TARGETS = 8000, 32, 16, 16
+STEPS, DIM, POINTS, TARGETS = 12_000, 32, 16, 16
+EXPECTED = {"training.objective": "expected-likelihood", "training.batch": 8}
+"""On sampled labels a network's error ends at the level of their noise, whatever it can represent.
+Their expectation has the same optimum, and small batches then learn most for the time."""
 
 
 def tnp_settings(depth: int, steps: int, dim: int = DIM) -> dict[str, Any]:
@@ -31,7 +34,8 @@ def tnp(
 ) -> Training:
     labels = {"kappa": float(kappa), "depth": depth, "dim": dim, "inputs": inputs}
     tasks = rbf_tasks(kappa=float(kappa), context=POINTS, targets=TARGETS, inputs=inputs)
-    return Training(labels, "tnp", tasks, tnp_settings(depth, steps, dim), seed)
+    settings = tnp_settings(depth, steps, dim) | EXPECTED | {"training.learning_rate": 0.003}
+    return Training(labels, "tnp", tasks, settings, seed)
 
 
 def file_of(training: Training) -> Path:

@@ -24,7 +24,8 @@ _finished: ContextVar[Path | None] = ContextVar("finished", default=None)
 class Training:
     """A `model` on RBF `tasks`. `labels` are the columns that tell it from the study's others.
 
-    `effort` multiplies the steps: twice the usual shows whether a result has converged.
+    `effort` multiplies the steps: twice the usual shows whether a result has converged. The series
+    has the model's name, unless it is `called` something else.
     """
 
     labels: Mapping[str, Any]
@@ -33,10 +34,11 @@ class Training:
     settings: Mapping[str, Any]
     seed: int
     effort: int = 1
+    called: str = ""
 
     @property
     def series(self) -> str:
-        return self.model.rpartition(":")[2]
+        return self.called or self.model.rpartition(":")[2]
 
     @property
     def row(self) -> dict[str, Any]:
