@@ -8,17 +8,20 @@ from typing import TYPE_CHECKING, Any
 from npbench.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from npbench.api import Task, evaluate, load, run, sample_tasks, save, train
+    from npbench.api import Task, evaluate, load, predict, run, sample_tasks, save, train
     from npbench.evaluation.trained import Prediction, TrainedModel
+    from npbench.prediction.predict import TablePrediction
 
 __all__ = [
     "InputError",
     "Prediction",
     "RunError",
+    "TablePrediction",
     "Task",
     "TrainedModel",
     "evaluate",
     "load",
+    "predict",
     "run",
     "sample_tasks",
     "save",

@@ -1,7 +1,8 @@
 """The functions at the top of the package: each is a command, for use from Python."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,12 +11,20 @@ import jax
 import numpy as np
 
 from npbench._jax.workarounds import workarounds
+from npbench.config.params import validate
 from npbench.config.training import OPTIMISER, OWN, check_task_keys
+from npbench.data.dataset import read
 from npbench.errors import InputError, RunError
 from npbench.evaluation.trained import Prediction, TrainedModel, check_whole
 from npbench.gp.joint import real_entries
+from npbench.prediction import frames
+from npbench.prediction import predict as predicting
+from npbench.prediction.predict import TablePrediction
+from npbench.prediction.settings import Settings
+from npbench.prediction.targets import targets_of
 from npbench.result import Result
 from npbench.runs import train as trainings
+from npbench.runs.diagnose import computing_exactly
 from npbench.runs.execute import execute
 from npbench.runs.request import make_request
 from npbench.tasks import Batch, GPTasks
@@ -106,6 +115,51 @@ def load(folder: str | os.PathLike[str], model: Any = None) -> TrainedModel:
     passed to `train`: its name, its class, or an object with the same sizes.
     """
     return TrainedModel(checkpoints.load(Path(folder), model))
+
+
+def predict(
+    data: Any,
+    x: str | Sequence[str] = (),
+    y: str | None = None,
+    *,
+    group: str | None = None,
+    model: Any = None,
+    at: Any = None,
+    ahead: int | None = None,
+    samples: int = 0,
+    missing: Sequence[Any] = (),
+    date_format: str | None = None,
+    keep_extremes: bool = False,
+    seed: int = 0,
+) -> TablePrediction:
+    """Fill the gaps of a DataFrame or Series, as `npbench predict` does, and write nothing.
+
+    It predicts `ahead` steps after the last value instead, or at the rows of the DataFrame `at`.
+    `model` is "bank-np", "gp", "naive", a `TrainedModel` or its folder. By default it is the one
+    of the first three that does best on held-out rows.
+    """
+    settings = validate(Settings, {"ahead": ahead, "samples": samples, "seed": seed})
+    if at is not None and ahead:
+        raise InputError("give either `at` or `ahead`")
+    frame = frames.as_frame(data, "data")
+    wanted = None if at is None else frames.as_table(frames.as_frame(at, "at"))
+    reading = read(
+        frames.as_table(frame),
+        [x] if isinstance(x, str) else [*map(str, x)],
+        None if y is None else str(y),
+        group=group,
+        missing=[*map(str, np.atleast_1d(missing))],
+        date_format=date_format,
+        keep_extremes=keep_extremes,
+        at=wanted,
+    )
+    targets = targets_of(reading, len(wanted.cells) if wanted else 0, ahead, date_format)
+    with computing_exactly():
+        found = predicting.predict(reading, targets, model, settings)
+    for warning in found.warnings:
+        warnings.warn(warning, stacklevel=2)
+    table, drawn = (frames.with_types_of(frame, rows) for rows in (found.table, found.samples))
+    return replace(found, table=table, samples=drawn)
 
 
 def sample_tasks(

@@ -71,6 +71,15 @@ class Heatmap(Mark):
     """A column of text to print in each cell, under its value."""
 
 
+class Map(Mark):
+    """A marker for each row, coloured by `value`."""
+
+    kind: Literal["map"] = "map"
+    value: str
+    label: str
+    limits: Limits = (None, None)
+
+
 class Rule(Description):
     """A vertical line at `x` or a horizontal line at `y`."""
 
@@ -92,7 +101,9 @@ class Diagram(Description):
     edges: str
 
 
-AnyMark = Annotated[Lines | Points | Bars | Heatmap | Rule | Diagram, Field(discriminator="kind")]
+AnyMark = Annotated[
+    Lines | Points | Bars | Heatmap | Map | Rule | Diagram, Field(discriminator="kind")
+]
 
 
 class Panel(Description):
@@ -118,3 +129,8 @@ class Figure(Description):
     """The most panels in a row."""
     panel_inches: tuple[float, float] | None = None
     """The width and height of a panel that needs more room than the usual plot."""
+
+
+def literal(name: str) -> str:
+    """A user's name as matplotlib must be given it, so that dollars do not start mathematics."""
+    return name[:60].replace("$", r"\$")

@@ -12,6 +12,7 @@ import yaml
 
 from npbench.cli.train import parse
 from npbench.config import CONFIGS, pretrained
+from npbench.plugins import short_name
 from npbench.reporting.terminal import showing_progress
 from npbench.runs.folders import RUNS
 from npbench.runs.train import train_into
@@ -25,7 +26,8 @@ SEEDS = (0, 1, 2)
 def commands() -> dict[str, str]:
     """The arguments of `npbench train`, by the name of the model that they make."""
     lines = yaml.safe_load((CONFIGS / "pretrained.yaml").read_bytes())
-    return {f"{line.split()[0]}-{parse(line.split())[1]['tasks']}": line for line in lines}
+    tasks = [short_name(parse(line.split())[1]["tasks"]).lower() for line in lines]
+    return {f"{line.split()[0]}-{name}": line for line, name in zip(lines, tasks, strict=True)}
 
 
 def recipes(pattern: str = "*", *seeds: str) -> Iterator[tuple[str, Recipe]]:

@@ -4,7 +4,7 @@ optimiser: null # adam or muon. The default depends on the model; see docs/model
 learning_rate: 0.002 # At the peak of a cosine schedule.
 warmup: 0.02 # The share of the steps over which the learning rate rises.
 # By default likelihood, or importance-weighted for a latent model. There are also elbo,
-# squared-error and expected-likelihood.
+# squared-error, marginal-likelihood and expected-likelihood.
 objective: null
 precision: float32
 # Padded sizes to compile for: more make the steps faster and the start slower. By default the

@@ -31,6 +31,7 @@ COMMANDS = (
     "compare",
     "probe",
     "advise",
+    "predict",
 )
 """Each is a module here with a function `command`, and optionally Typer's `SETTINGS` for it."""
 

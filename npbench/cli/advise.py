@@ -1,22 +1,22 @@
 """`npbench advise`."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated
 
 import typer
 
+from npbench.cli import table
 from npbench.cli.diagnosis import AsJson, Force, Output, SeedOption, print_diagnosis
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of observations, as CSV.")],
-    x: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COL", help="An input column, by name or number; repeat for more."),
-    ] = None,
-    y: Annotated[str | None, typer.Option(metavar="COL", help="The output column.")] = None,
+    file: table.File,
+    x: table.X = None,
+    y: table.Y = None,
+    group: table.Group = None,
     kernel: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Fit this kernel instead of choosing one.")
+        str | None,
+        typer.Option(metavar="NAME", help="Fit this kernel, or a sum such as rbf+periodic."),
     ] = None,
     context: Annotated[
         int | None, typer.Option(metavar="N", help="Context points in a task; 64 if rows allow.")
@@ -31,17 +31,14 @@ def command(
     verify: Annotated[
         bool, typer.Option("--verify", help="Train the candidates, and score them on the data.")
     ] = False,
-    steps: Annotated[int, typer.Option(metavar="N", help="Training steps for --verify.")] = 1000,
-    missing: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help="Drop rows with this cell, as with NA; repeat for more."),
-    ] = None,
-    decimal: Annotated[
-        Literal["point", "comma"] | None, typer.Option(help="The decimal mark, if it is unclear.")
-    ] = None,
-    date_format: Annotated[
-        str | None, typer.Option(metavar="FORMAT", help="How dates are written, as in %d/%m/%Y.")
-    ] = None,
+    steps: Annotated[
+        int, typer.Option(metavar="N", help="Training steps to advise and verify.")
+    ] = 1000,
+    hold_out: table.HoldOut = None,
+    missing: table.Missing = None,
+    decimal: table.Decimal = None,
+    date_format: table.DateFormat = None,
+    keep_extremes: table.KeepExtremes = False,
     seed: SeedOption = 0,
     output: Output = None,
     force: Force = False,
@@ -49,22 +46,24 @@ def command(
 ) -> None:
     """Fit a GP to your data, and recommend an architecture and its size."""
     from npbench.config.params import validate
+    from npbench.data.dataset import read_dataset
     from npbench.diagnostics.advice.settings import Settings
-    from npbench.diagnostics.data.dataset import read_dataset
 
     kernel = kernel and kernel.lower()
     task = {"kernel": kernel, "context": context, "window": window, "tolerance": tolerance}
-    settings = validate(Settings, task | {"verify": verify, "steps": steps, "seed": seed})
-    spelling = {"missing": missing or [], "decimal": decimal, "date_format": date_format}
-    data = read_dataset(file, x or [], y, **spelling)
+    training = {"verify": verify, "steps": steps, "hold_out": hold_out, "seed": seed}
+    settings = validate(Settings, task | training)
+    options = table.options(x, y, group, missing, decimal, date_format, keep_extremes)
+    data = read_dataset(file, **options)
 
     from npbench.diagnostics.advice.advise import advise
     from npbench.reporting.terminal import showing_progress
     from npbench.runs.diagnose import diagnose_into
 
-    config = {"file": str(file), "x": list(data.x_names), "y": data.y_name, **spelling}
+    config = {"file": str(file), **options, "x": list(data.x_names), "y": data.y_name}
     with showing_progress():
+        compute = partial(advise, data, settings, str(file), options)
         advice, folder = diagnose_into(
-            "advise", config | settings.model_dump(), lambda: advise(data, settings), output, force
+            "advise", config | settings.model_dump(), compute, output, force
         )
     print_diagnosis(advice, folder, as_json)

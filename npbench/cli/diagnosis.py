@@ -1,4 +1,4 @@
-"""What `probe` and `advise` share: their last options, and how they print."""
+"""What `probe`, `advise` and `predict` share: their last options, and how they print."""
 
 from __future__ import annotations
 
@@ -26,7 +26,10 @@ def print_diagnosis(diagnosis: Diagnosis, folder: Path, as_json: bool) -> None:
         return
     indent = max(map(len, diagnosis.overview)) + 2
     for heading, line in diagnosis.overview.items():
-        _print_hanging(heading.ljust(indent), line)
+        if line.startswith("npbench "):  # A command stays on one line, to be pasted.
+            print(heading.ljust(indent) + line)
+        else:
+            _print_hanging(heading.ljust(indent), line)
     for warning in diagnosis.warnings:
         _print_hanging("\nWarning: ", warning)
     for number, reason in enumerate(diagnosis.reasons, start=1):

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from npbench.cli import table
 from npbench.errors import InputError
 
 SETTINGS = {"context_settings": {"ignore_unknown_options": True}, "add_help_option": False}
@@ -21,6 +22,18 @@ def command(
         str | None,
         typer.Option(metavar="NAME", help="A preset (tnp2022 by default), or FILE.py:NAME."),
     ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Learn from this table, in place of --tasks."),
+    ] = None,
+    x: table.X = None,
+    y: table.Y = None,
+    group: table.Group = None,
+    hold_out: table.HoldOut = None,
+    missing: table.Missing = None,
+    decimal: table.Decimal = None,
+    date_format: table.DateFormat = None,
+    keep_extremes: table.KeepExtremes = False,
     steps: Annotated[str | None, typer.Option(metavar="N", help="The number of steps.")] = None,
     seed: Annotated[str | None, typer.Option(metavar="N", help="The seed; 0 by default.")] = None,
     output: Annotated[
@@ -45,12 +58,22 @@ def command(
     from npbench.config.overrides import read_settings
 
     words, given = parse(arguments, tasks=tasks, steps=steps, seed=seed)
+    options = table.options(x, y, group, missing, decimal, date_format, keep_extremes)
+    reading = {f"tasks.{k}": v for k, v in (options | {"hold_out": hold_out}).items() if v}
+    if data and "tasks" in given:
+        raise InputError("give either --data or --tasks")
+    if reading and not data:
+        raise InputError(f"--{min(reading).removeprefix('tasks.').replace('_', '-')} needs --data")
+    stored = read_settings(config) if config else {}
+    if data:
+        from npbench.prediction.file_tasks import settings_for
+
+        given = settings_for(data, reading | given)
     if show_help:
         _print_help(context, words, given)
         return
     if not words:
         raise InputError(f"name a model: {', '.join(training.choices('model'))}")
-    stored = read_settings(config) if config else {}
     settings = training.over_stored(stored, training.without_aliases(given))
 
     from npbench.reporting import terminal
@@ -58,6 +81,8 @@ def command(
     from npbench.training.recipe import make_recipe
 
     recipe = make_recipe(words[0], settings)
+    for warning in recipe.tasks.data.warnings if data else ():
+        print(f"Warning: {warning}", file=sys.stderr)
     try:
         with terminal.showing_progress():
             run, folder = train_into(recipe, output, force)

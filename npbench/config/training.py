@@ -18,6 +18,9 @@ GROUPS = ("model", "tasks", "kernel")
 OPTIMISER = "training.optimiser"
 OWN = "own"
 """The `OPTIMISER` of a model that was trained from Python with one of the user's."""
+FILE_TASKS = "npbench.prediction.file_tasks:FileTasks"
+SOURCES = FILE_TASKS, "npbench.prediction.priors:Series", "npbench.prediction.priors:Fields"
+"""They work as plug-ins do, but are npbench's own code, which a stored file may name."""
 _ADDED = {
     OPTIMISER: None,
     "model.rank": 0,
@@ -38,7 +41,13 @@ TYPES: dict[str, Any] = {
     "training.learning_rate": Annotated[float, Interval(gt=0)],
     "training.warmup": Annotated[float, Interval(ge=0, le=1)],
     "training.objective": Literal[
-        "likelihood", "expected-likelihood", "squared-error", "elbo", "importance-weighted", None
+        "likelihood",
+        "marginal-likelihood",
+        "expected-likelihood",
+        "squared-error",
+        "elbo",
+        "importance-weighted",
+        None,
     ],
     "training.precision": Literal["float32", "float64"],
     "training.buckets": Annotated[int | None, Interval(ge=1, le=16)],
@@ -125,7 +134,11 @@ def without_aliases(settings: Mapping[str, Any]) -> dict[str, Any]:
 def over_stored(stored: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """`given` laid over a stored config, which by itself must not get any code imported."""
     for group in ("tasks", "kernel"):
-        if plugins.is_plugin(stored.get(group)) and group not in given:
+        if (
+            plugins.is_plugin(stored.get(group))
+            and group not in given
+            and stored[group] not in SOURCES
+        ):
             raise not_named(group, stored[group])
     return {**stored, **given}
 

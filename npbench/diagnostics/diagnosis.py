@@ -1,4 +1,4 @@
-"""What `probe` and `advise` return."""
+"""What `probe`, `advise` and `predict` return."""
 
 import json
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from npbench.figures import Figure
 from npbench.result import Result, Table
 
 FORMAT_VERSION = 1
+MODEL = "model"
+"""The subfolder of the trained model that a diagnosis keeps."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Diagnosis:
     warnings: Sequence[str]
     tables: Sequence[Table]
     figures: Sequence[Figure]
+    model: Any = None
 
     def to_json(self) -> str:
         explained = {"reasons": list(map(asdict, self.reasons)), "warnings": list(self.warnings)}

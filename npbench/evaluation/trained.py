@@ -15,6 +15,7 @@ from npbench.config.training import has_gaps
 from npbench.errors import InputError
 from npbench.evaluation import autoregressive
 from npbench.evaluation.arrays import as_points, in_order_of, is_traced, padded
+from npbench.evaluation.scaling import Scaling, stored_unit, warn_if_far
 from npbench.models.base import fitted, predict
 from npbench.training.checkpoints import Checkpoint
 from npbench.training.loop import cast
@@ -35,6 +36,9 @@ class TrainedModel:
     may be a plain vector, and the context may be empty. A model that was trained with missing
     outputs reads NaN as a missing label.
 
+    A model that was trained on a file takes and returns that file's units, with dates as days
+    since 1970. Any model warns of a task that is far from those of its training.
+
     Results are NumPy arrays, or JAX arrays under `jax.grad`, `jax.vmap` and `jax.jit`. Points are
     padded to a power of two, so a growing context is compiled for only when it doubles.
 
@@ -50,8 +54,11 @@ class TrainedModel:
 
     def predict(self, xc: Any, yc: Any, xt: Any) -> Prediction:
         """The mean and standard deviation of the label at each target."""
-        inputs, m = self._inputs(xc, yc, xt)
-        return Prediction(*(moment[:m] for moment in self._call(_moments, *inputs)))
+        inputs, m, scaling = self._inputs(xc, yc, xt)
+        mean, std = (moment[:m] for moment in self._call(_moments, *inputs))
+        if scaling is None:
+            return Prediction(mean, std)
+        return Prediction(scaling.y_centre + scaling.y_unit * mean, scaling.y_unit * std)
 
     def log_density(self, xc: Any, yc: Any, xt: Any, yt: Any, autoregressive: bool = False) -> Any:
         """The joint log-density of the labels `yt`, as one number.
@@ -59,10 +66,12 @@ class TrainedModel:
         With `autoregressive`, each label joins the context once it has been scored, which gives
         correlations to a model that has none.
         """
-        inputs, m = self._inputs(xc, yc, xt)
-        labels, real = self._labels("yt", in_order_of(yt, yc, "yt"), "xt", m)
+        inputs, m, scaling = self._inputs(xc, yc, xt)
+        labels = self._labels("yt", in_order_of(yt, yc, "yt"), "xt", m)
+        labels, real = self._padded(scaling.labels(labels) if scaling else labels)
         function = _chain_rule if autoregressive else _log_density
-        return self._call(function, *inputs, labels, real, fed_back=autoregressive)[()]
+        density = self._call(function, *inputs, labels, real, fed_back=autoregressive)[()]
+        return density - m * scaling.log_unit if scaling else density
 
     def sample(
         self, xc: Any, yc: Any, xt: Any, count: int = 1, seed: Any = 0, noise: bool = True
@@ -77,27 +86,47 @@ class TrainedModel:
         if not isinstance(seed, jax.Array):
             check_whole("seed", seed, 0)
             seed = np.uint32(seed)
-        inputs, m = self._inputs(xc, yc, xt)
+        inputs, m, scaling = self._inputs(xc, yc, xt)
         real = padded(np.ones(m, bool))
         draw = partial(_sample, count=count, noise=bool(noise))
-        return self._call(draw, *inputs, real, seed, fed_back=True)[:, :m]
+        draws = self._call(draw, *inputs, real, seed, fed_back=True)[:, :m]
+        return scaling.y_centre + scaling.y_unit * draws if scaling else draws
 
-    def _inputs(self, xc: Any, yc: Any, xt: Any) -> tuple[tuple[Any, ...], int]:
-        dtype, dim_x = self.config["training.precision"], self.config["tasks.dim_x"]
-        x = as_points("xc", xc, dim_x, dtype)
-        targets = as_points("xt", in_order_of(xt, xc, "xt"), dim_x, dtype)
-        y, mask = self._labels("yc", yc, "xc", len(x))
+    def _inputs(self, xc: Any, yc: Any, xt: Any) -> tuple[tuple[Any, ...], int, Scaling | None]:
+        dim_x, scaling = self.config["tasks.dim_x"], None
+        x = as_points("xc", xc, dim_x, self._read_as)
+        targets = as_points("xt", in_order_of(xt, xc, "xt"), dim_x, self._read_as)
+        y = self._labels("yc", yc, "xc", len(x))
         if not len(targets):
             raise InputError("xt has no points")
-        return (padded(x), y, padded(targets, "edge"), mask), len(targets)
+        if (unit := stored_unit(self.config)) is not None:
+            scaling = Scaling.of(x, y, unit, self.config["tasks.y_unit"])
+            x, y, targets = scaling.inputs(x), scaling.labels(y), scaling.inputs(targets)
+        warn_if_far(self.config, self.module, x, y, targets)
+        (y, mask), x, targets = self._padded(y), self._cast(x), self._cast(targets)
+        return (padded(x), y, padded(targets, "edge"), mask), len(targets), scaling
 
-    def _labels(self, name: str, values: Any, inputs: str, count: int) -> tuple[Any, Any]:
-        gaps, dtype = has_gaps(self.config), self.config["training.precision"]
-        y = as_points(name, values, self.config["tasks.dim_y"], dtype, gaps)
+    @property
+    def _read_as(self) -> str:
+        """A file's own numbers, such as dates, need every digit until they are scaled."""
+        return self.config["training.precision"] if stored_unit(self.config) is None else "float64"
+
+    def _cast(self, points: Any) -> Any:
+        return points if is_traced(points) else points.astype(self.config["training.precision"])
+
+    def _labels(self, name: str, values: Any, inputs: str, count: int) -> Any:
+        y = as_points(
+            name, values, self.config["tasks.dim_y"], self._read_as, has_gaps(self.config)
+        )
         if len(y) != count:
             raise InputError(f"{inputs} has {count} points and {name} has {len(y)}")
-        if not gaps:
-            return padded(y), padded(np.ones(count, bool))
+        return y
+
+    def _padded(self, y: Any) -> tuple[Any, Any]:
+        """The labels, and their mask."""
+        y = self._cast(y)
+        if not has_gaps(self.config):
+            return padded(y), padded(np.ones(len(y), bool))
         xp = jnp if is_traced(y) else np
         return padded(xp.where(xp.isnan(y), 0, y)), padded(~xp.isnan(y))
 

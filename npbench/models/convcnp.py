@@ -53,6 +53,8 @@ class PureConvCNP(Module):
     With `normalise` the decoder is given s/ρ in place of s: the same information, better scaled.
     """
 
+    equivariant = True
+
     def __init__(
         self,
         dim_x: int = 1,
@@ -138,6 +140,10 @@ class ConvCNP(Module):
         self.decoder: Map = MLP(
             channels, self.head.size, width, decoder_depth, activation, rngs=rngs
         )
+
+    @property
+    def equivariant(self) -> bool:
+        return self.follow_context
 
     def __call__(self, xc: Array, yc: Array, xt: Array, mask: Array | None = None) -> Any:
         return read_out(self.head, self.decoder(self.summary(xc, yc, xt, mask)), xt)

@@ -12,6 +12,7 @@ from flax import nnx
 from npbench.config.components import passing_settings_to
 from npbench.errors import InputError
 from npbench.models.anp import ANP
+from npbench.models.bank import BankNP
 from npbench.models.cnp import CNP
 from npbench.models.convcnp import MOST_NODES, ConvCNP, Margin, PureConvCNP
 from npbench.models.latent import LatentNP
@@ -99,4 +100,5 @@ MODELS: dict[str, Any] = {
     "te-tnp": TETNP,
     "pt-tnp": PTTNP,
     "squaring-np": SquaringNP,
+    "bank-np": BankNP,
 }

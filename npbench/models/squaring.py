@@ -42,6 +42,8 @@ class SquaringNP(Module):
     equivariant, and `extent`, by default `high` − `low`, only sets the first lengthscales.
     """
 
+    equivariant = True
+
     def __init__(
         self,
         dim_x: int = 1,

@@ -59,6 +59,8 @@ class TETNP(Module):
 
     takes_sequences = True
 
+    equivariant = True
+
     def __init__(
         self,
         dim_x: int = 1,

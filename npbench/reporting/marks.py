@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patches import Rectangle
 
-from npbench.figures import Bars, Heatmap, Lines, Mark, Points, Rule, Series
+from npbench.figures import Bars, Heatmap, Lines, Map, Mark, Points, Rule, Series
 from npbench.reporting.evidence import part
 from npbench.reporting.style import GREY, NAMES, Look
 
@@ -125,6 +125,16 @@ def draw_heatmap(axes: Axes, mark: Heatmap, tables: Tables) -> None:
         if np.isfinite(value) and (text := "\n".join(str(line) for line in lines if line)):
             color = "black" if norm(shown[row, column]) > 0.6 else "white"
             axes.text(column, row, text, ha="center", va="center", color=color, fontsize=7)
+
+
+def draw_map(axes: Axes, mark: Map, tables: Tables) -> None:
+    x, y, values = select(mark, tables)[[mark.x, mark.y, mark.value]].to_numpy(dtype=float).T
+    size = np.clip(20_000 / max(len(x), 1), 3, 30)
+    points = axes.scatter(
+        x, y, size, values, marker="s", norm=Normalize(*mark.limits), linewidths=0
+    )
+    axes.figure.colorbar(points, ax=axes, label=mark.label)
+    axes.grid(False)
 
 
 def draw_rule(axes: Axes, mark: Rule) -> None:

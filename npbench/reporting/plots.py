@@ -13,7 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
 from matplotlib.transforms import Bbox
 
-from npbench.figures import Figure, Heatmap, Lines, Panel, Points, Rule, Series
+from npbench.figures import Figure, Heatmap, Lines, Map, Panel, Points, Rule, Series
 from npbench.reporting import images, marks, style, ticks
 from npbench.reporting.images import fingerprint
 from npbench.reporting.marks import Tables
@@ -85,6 +85,8 @@ def _draw_panel(axes: Axes, panel: Panel, tables: Tables, looks: dict[str, style
             marks.draw_series(axes, mark, tables, looks, zeros)
         elif isinstance(mark, Heatmap):
             marks.draw_heatmap(axes, mark, tables)
+        elif isinstance(mark, Map):
+            marks.draw_map(axes, mark, tables)
         elif isinstance(mark, Rule):
             marks.draw_rule(axes, mark)
         else:

@@ -58,6 +58,10 @@ LOOKS = {
     "latent-cnp": Look(OLIVE, "o", "--"),
     "latent-anp": Look(SKY, "s", "--"),
     "latent-tnp": Look(INDIGO, "^", "--"),
+    # A table and its prediction.
+    "observed": Look(GREY, "."),
+    "predicted": Look(RED, "."),
+    "prediction": Look(RED, "."),
     # Kinds of weights.
     "optimal": Look(BLUE, "o"),
     "constructed": Look(BLUE, "o"),

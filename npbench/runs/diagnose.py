@@ -1,7 +1,8 @@
-"""Running `probe` or `advise` into a run's folder."""
+"""Running `probe`, `advise` or `predict` into a run's folder."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,24 @@ from threadpoolctl import threadpool_limits
 from npbench import progress
 from npbench._jax.cache import cache_compilations
 from npbench._jax.workarounds import workarounds
-from npbench.diagnostics.diagnosis import Diagnosis
+from npbench.diagnostics.diagnosis import MODEL, Diagnosis
 from npbench.result import Run
 from npbench.runs import store
 from npbench.runs.execute import provenance
 from npbench.runs.folders import claim
+from npbench.runs.train import save_into
+
+
+@contextmanager
+def computing_exactly() -> Iterator[None]:
+    # On matrices this small, BLAS threads cost more in waiting than they save.
+    with (
+        workarounds(),
+        threadpool_limits(1, "blas"),
+        jax.enable_x64(True),
+        jax.default_matmul_precision("highest"),
+    ):
+        yield
 
 
 def diagnose_into(
@@ -29,16 +43,11 @@ def diagnose_into(
     with claim(output, name, force) as folder:
         cache_compilations()
         start = time.perf_counter()
-        # On matrices this small, BLAS threads cost more in waiting than they save.
-        one_thread = threadpool_limits(1, "blas")
-        with (
-            workarounds(),
-            one_thread,
-            jax.enable_x64(True),
-            jax.default_matmul_precision("highest"),
-        ):
+        with computing_exactly():
             diagnosis = compute()
         record = provenance("float64", time.perf_counter() - start)
         progress.report("Drawing and saving")
         store.save(Run({"experiment": name, **config}, diagnosis.to_result(name), record), folder)
+    if diagnosis.model:
+        save_into(diagnosis.model, folder / MODEL, force=True)
     return diagnosis, folder

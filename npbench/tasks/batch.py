@@ -1,5 +1,6 @@
 """The one container for tasks."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -76,6 +77,13 @@ def resized(batch: Batch, n: int, m: int) -> Batch:
     context = {name: resize(name, n) for name in ("xc", "yc", "mask")}
     targets = {name: resize(name, m) for name in ("xt", "yt", "target_mask")}
     return batch._replace(**context, **targets)
+
+
+def stacked(tasks: Sequence[Batch]) -> Batch:
+    """One batch from single tasks of NumPy arrays, which may differ in size."""
+    n, m = (max(len(task[part]) for task in tasks) for part in (0, 2))
+    rows = [resized(cleared(Batch(*(part[None] for part in task[:4]))), n, m) for task in tasks]
+    return jax.tree.map(lambda *arrays: np.concatenate(arrays), *rows)
 
 
 def slots_for(points: int) -> int:

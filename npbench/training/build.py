@@ -40,6 +40,7 @@ MEASURED = ("dim_x", "dim_y", "low", "high", "missing_outputs")
 """What a config records about a source that is no preset."""
 _CRITERIA = {
     "likelihood": objectives.likelihood,
+    "marginal-likelihood": objectives.marginal_likelihood,
     "expected-likelihood": objectives.expected_likelihood,
     "squared-error": objectives.squared_error,
     "elbo": objectives.elbo,

@@ -106,7 +106,7 @@ def load(folder: Path, model: Any = None) -> Checkpoint:
         warnings.warn(f"the code of {model} has changed since it was trained", stacklevel=3)
     with recipe.computing():
         outline = Parts.of(recipe.outline())
-        with _reading(path, f"does not fit {model}" if recipe.parts else "is damaged"):
+        with _reading(path, f"does not fit {model}" if "model" in recipe.parts else "is damaged"):
             state = _state(outline, arrays)
             return Checkpoint(recipe, state, arrays["loss_sums"], seconds)
 

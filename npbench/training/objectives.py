@@ -38,6 +38,13 @@ def squared_error(model: Any, tasks: Batch, key: Array | None = None) -> Float[A
     return per_target(tasks, errors.sum(axis=-1).sum(axis=-1))
 
 
+def marginal_likelihood(
+    model: Any, tasks: Batch, key: Array | None = None
+) -> Float[Array, " batch"]:
+    """−log p(y_t|x_t, C) for each target alone, which makes each interval right by itself."""
+    return _each_alone(predict(model, *tasks.inputs, key=key), tasks, tasks.yt)
+
+
 def expected_likelihood(
     model: Any, tasks: Batch, key: Array | None = None
 ) -> Float[Array, " batch"]:
@@ -47,9 +54,9 @@ def expected_likelihood(
     log-density is quadratic, so the average over these two points is exact.
     """
     predictive, points = model(*tasks.inputs), jnp.split(tasks.yt, 2, axis=-1)
-    densities = sum(map(predictive.marginal_log_density, points)) / 2
-    densities = jnp.where(real_entries(tasks.target_mask, points[0]), densities, 0)
-    return -per_target(tasks, densities.sum(axis=-1).sum(axis=-1))
+    return (
+        _each_alone(predictive, tasks, points[0]) + _each_alone(predictive, tasks, points[1])
+    ) / 2
 
 
 def elbo(model: Any, tasks: Batch, key: Array) -> Float[Array, " batch"]:
@@ -82,6 +89,9 @@ class _Compiled:
     source: Any
 
 
+_NO_SOURCE = _Compiled(None)
+
+
 @pytree
 @dataclass(frozen=True)
 class Objective:
@@ -108,7 +118,9 @@ class Objective:
 
     def on(self, batch: Batch) -> "Objective":
         """The same loss on a batch that came from the host."""
-        return replace(self, given=batch)
+        # Without the source in it, a compiled step serves every training of the same shape.
+        tasks = self.tasks if hasattr(self.source, "oracle") else _NO_SOURCE
+        return replace(self, tasks=tasks, given=batch)
 
     def __call__(self, model: Any, key: Array) -> Array:
         return self.criterion(model, *self._draw(key)).mean()
@@ -148,6 +160,12 @@ class Objective:
             points = exact.mean + exact.std, exact.mean - exact.std
             tasks = tasks._replace(yt=jnp.concatenate(points, axis=-1))
         return tasks, key
+
+
+def _each_alone(predictive: Any, tasks: Batch, labels: Array) -> Float[Array, " batch"]:
+    real = real_entries(tasks.target_mask, labels)
+    densities = jnp.where(real, predictive.marginal_log_density(labels), 0)
+    return -per_target(tasks, densities.sum(axis=-1).sum(axis=-1))
 
 
 def _latents(model: Any, tasks: Batch) -> tuple[Latent, Latent]:

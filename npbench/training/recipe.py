@@ -90,6 +90,8 @@ def stored_recipe(stored: Config, code: Mapping[str, str], model: Any = None) ->
     checked = make_recipe(others.get("model", "cnp"), others).config
     config = {k: v for k, v in checked.items() if group_of(k) not in own} | kept
     parts = {"model": _resolve("model", model)} if "model" in own and model is not None else {}
+    if stored["tasks"] in training.SOURCES:
+        parts["tasks"] = _resolve("tasks", stored["tasks"])
     return Recipe(config, parts, code)
 
 

@@ -7,13 +7,13 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 
 from npbench.config import catalogue
+from npbench.data.dataset import Dataset
 from npbench.diagnostics.advice import adequacy, verify
 from npbench.diagnostics.advice.advise import advise
-from npbench.diagnostics.advice.fit import fit_gp
 from npbench.diagnostics.advice.settings import Settings
 from npbench.diagnostics.advice.sizes import measure_sizes
 from npbench.diagnostics.advice.windows import Sampled
-from npbench.diagnostics.data.dataset import Dataset
+from npbench.prediction.fitted.fit import fit_gp
 from npbench.runs import store
 
 CO2 = Path(__file__).parents[2] / "examples" / "co2.csv"

@@ -13,13 +13,13 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.linear_model import LinearRegression
 
+from npbench.data.dataset import Dataset
 from npbench.diagnostics.advice import adequacy, likelihood, verify, windows
 from npbench.diagnostics.advice.advise import advise
-from npbench.diagnostics.advice.fit import fit_gp
 from npbench.diagnostics.advice.settings import Settings
 from npbench.diagnostics.advice.tables_and_figures import verification_summary
-from npbench.diagnostics.data.dataset import Dataset
 from npbench.models import Normal
+from npbench.prediction.fitted.fit import fit_gp
 
 ROWS, N, TOLERANCE = 80, 10, 0.2
 RNG = np.random.default_rng(0)

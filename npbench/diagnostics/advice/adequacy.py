@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npbench.diagnostics.advice.fit import NOT_STATIONARY, STRONG, Fit
-from npbench.diagnostics.advice.likelihood import choose_blocks, evidence
-from npbench.diagnostics.advice.optimise import LEAST_RATIO
 from npbench.gp import Floats
+from npbench.prediction.fitted import likelihood
+from npbench.prediction.fitted.fit import STRONG, Fit
+from npbench.prediction.fitted.likelihood import choose_blocks, evidence
+from npbench.prediction.fitted.optimise import LEAST_RATIO
 
 PARTS = 4
 
@@ -85,7 +86,7 @@ def has_structure(fit: Fit) -> bool:
 
 def is_stationary(fit: Fit, errors: Residuals) -> bool:
     """After the trend is taken off, if there is one."""
-    return fit.name not in NOT_STATIONARY and not errors.uneven
+    return likelihood.is_stationary(fit.name) and not errors.uneven
 
 
 def misfits(errors: Residuals, y: Floats) -> list[str]:

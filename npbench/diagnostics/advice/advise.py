@@ -1,28 +1,32 @@
 """The steps of `npbench advise`, in order."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from npbench.diagnostics.advice import adequacy, tables_and_figures, windows
-from npbench.diagnostics.advice.fit import Fit, fit_gp, per_input
+from npbench.data.dataset import Dataset, require_rows
+from npbench.diagnostics.advice import adequacy, candidates, tables_and_figures, windows
 from npbench.diagnostics.advice.overview import overview
 from npbench.diagnostics.advice.recommend import SUPPORT, recommend
 from npbench.diagnostics.advice.settings import Settings
 from npbench.diagnostics.advice.sizes import Sizes, first_within, measure_sizes
-from npbench.diagnostics.data.dataset import Dataset
 from npbench.diagnostics.diagnosis import Diagnosis
 from npbench.errors import InputError
 from npbench.nn import layers_for_reach
+from npbench.prediction.fitted.fit import Fit, fit_gp, per_input
 from npbench.progress import report
 
 USUAL_CONTEXT = 64
 
 
-def advise(read: Dataset, settings: Settings) -> Diagnosis:
-    """This needs float64."""
-    data, rng = read.without_copies(), np.random.default_rng(settings.seed)
+def advise(read: Dataset, settings: Settings, file: str, options: Mapping[str, Any]) -> Diagnosis:
+    """`read` comes from the `file`, with the reader's `options`. This needs float64."""
+    every, rng = read.without_copies(), np.random.default_rng(settings.seed)
+    series = every.series()
+    data = max(series.values(), key=lambda each: len(each.y))
+    require_rows(len(data.y), len(every.y) - len(data.y), "of the shorter series")
     context = _context_size(settings, len(data.y))
     fit = fit_gp(data.x, data.y, settings.kernel, rng)
 
@@ -37,7 +41,8 @@ def advise(read: Dataset, settings: Settings) -> Diagnosis:
 
     misfits, stationary = adequacy.misfits(errors, data.y), adequacy.is_stationary(fit, errors)
     found = {
-        **_rows(read, data, fit),
+        **_rows(read, every, fit),
+        "series": len(series),
         **fit.in_user_units(),
         "structured": adequacy.has_structure(fit),
         "fits_well": not misfits,
@@ -52,21 +57,29 @@ def advise(read: Dataset, settings: Settings) -> Diagnosis:
         **_sizes(sizes, settings.tolerance, fit, cell),
     }
     found["recommendation"], reasons = recommend(found)
+    asked = {
+        **options,
+        "hold_out": settings.hold_out,
+        "context": settings.context,
+        "window": settings.window,
+    }
+    found["settings"] = candidates.settings_of(found["recommendation"], x.shape[1], settings.steps)
+    found["train_command"] = candidates.command(
+        found["recommendation"], file, asked, found["settings"]
+    )
     tables, figures = tables_and_figures.fit_and_sizes(data, fit, tasks, sizes, settings.tolerance)
-    found["verification"] = None
+    found["verification"], best = None, None
     if settings.verify:
-        from npbench.diagnostics.advice.verify import verify  # Only this needs Flax and optax.
+        from npbench.diagnostics.advice.verify import verify  # Only this needs optax.
 
-        scores = verify(data, found, settings.steps, rng)
+        scores, best = verify(file, asked, fit.name, settings.steps, settings.seed)
         found["verification"] = tables_and_figures.verification_summary(
             scores, found["recommendation"]
         )
-        tables, figures = (
-            [*tables, tables_and_figures.scores_table(scores)],
-            [*figures, tables_and_figures.SCORES],
-        )
-    warnings = misfits + adequacy.doubts(fit, length, data.x)
-    return Diagnosis(found, overview(found), reasons, warnings, tables, figures)
+        tables.append(tables_and_figures.scores_table(scores))
+        figures.append(tables_and_figures.SCORES)
+    warnings = [*read.warnings, *misfits, *adequacy.doubts(fit, length, data.x)]
+    return Diagnosis(found, overview(found), reasons, warnings, tables, figures, best)
 
 
 def _context_size(settings: Settings, rows: int) -> int:

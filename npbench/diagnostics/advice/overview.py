@@ -1,6 +1,7 @@
 """The measurements of `advise` in words."""
 
 from npbench.diagnostics.advice.recommend import Measured, amount
+from npbench.diagnostics.diagnosis import MODEL
 
 
 def overview(found: Measured) -> dict[str, str]:
@@ -14,11 +15,9 @@ def overview(found: Measured) -> dict[str, str]:
         f"{stationary if found['stationary_after_trend'] else 'not stationary'}",
         "Tasks": f"{found['context']} context points from {found['window']:,} neighbouring rows; "
         f"κ = {found['kappa']:.3g}",
-        "Sizes": f"for an error of {100 * found['tolerance']:g}%: "
-        f"summary {found['summary_dimension']}, latent {found['latent_dimension']}, "
-        f"depth {found['depth_floor']} to {found['depth']}, "
-        f"receptive field ±{amount(found['receptive_field'], unit)}",
         "Recommendation": found["recommendation"],
+        "Train it": found["train_command"],
+        "Or at once": "`npbench predict` on the same file needs no training",
     }
     return lines | (_verification(found) if found["verification"] else {})
 
@@ -29,6 +28,8 @@ def _data(found: Measured) -> str:
         f"'{found['y_column']}' against {inputs}",
         f"{found['rows_used']:,} rows used, {found['rows_dropped']:,} dropped for a missing value",
     ]
+    if found["series"] > 1:
+        parts.append(f"{found['series']:,} series, of which the longest is fitted")
     if found["rows_copied"]:
         parts.append(f"{found['rows_copied']:,} copies of a row count once")
     if found["blocks"] > 1:
@@ -64,4 +65,5 @@ def _verification(found: Measured) -> dict[str, str]:
     else:
         verdict = f"{best} beat {advised} on every seed, against the advice"
     caveat = "Small models and short training also measure how fast each learns"
-    return lines | {"Verification": f"{verdict}. {caveat} (see --steps)."}
+    kept = f"the best {best} is in the subfolder {MODEL}, for `npbench predict --model`"
+    return lines | {"Verification": f"{verdict}. {caveat} (see --steps).", "Kept": kept}

@@ -13,5 +13,6 @@ class Settings(Parameters):
     window: Annotated[int, Interval(ge=2)] | None
     tolerance: Annotated[float, Interval(ge=1e-6, lt=1)]
     verify: bool
+    hold_out: str | None = None
     steps: Steps
     seed: Seed

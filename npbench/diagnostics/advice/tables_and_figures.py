@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npbench.diagnostics.advice.fit import Fit
+from npbench.data.dataset import Dataset
 from npbench.diagnostics.advice.sizes import Sizes
 from npbench.diagnostics.advice.windows import Sampled
-from npbench.diagnostics.data.dataset import Dataset
-from npbench.figures import Bars, Figure, Lines, Panel, Points, Rule
+from npbench.figures import Bars, Figure, Lines, Panel, Points, Rule, literal
 from npbench.gp import Floats
+from npbench.prediction.fitted.fit import Fit
 from npbench.result import Table
 
 MOST_POINTS = 2500
@@ -78,8 +78,8 @@ def _stacked(series: dict[str, tuple[Any, Floats]], x: str, y: str) -> pd.DataFr
 
 
 def _fit_figure(data: Dataset) -> Figure:
-    xlabel = "year" if data.dated[0] else _literal(data.x_names[0])
-    ylabel = _literal(data.y_name)
+    xlabel = "year" if data.dated[0] else literal(data.x_names[0])
+    ylabel = literal(data.y_name)
 
     def points(name: str) -> Points:
         return Points(table="fit", x="x", y="y", where={"series": name}, name=name)
@@ -103,11 +103,6 @@ def _fit_figure(data: Dataset) -> Figure:
             Panel(marks=list(task), xlabel=xlabel, ylabel=ylabel),
         ],
     )
-
-
-def _literal(name: str) -> str:
-    """A column's name as matplotlib must be given it, so that dollars do not start mathematics."""
-    return name[:60].replace("$", r"\$")
 
 
 def _size_figure(tolerance: float, dated: bool) -> Figure:
@@ -157,13 +152,13 @@ def verification_summary(scores: pd.DataFrame, recommendation: str) -> dict[str,
 
 
 def scores_table(scores: pd.DataFrame) -> Table:
-    about = "Log-likelihood per point and RMSE on held-out stretches of the data."
+    about = "Log-likelihood per point and RMSE on the validation rows."
     return Table("verification", about, scores, ["model", "seed"])
 
 
 SCORES = Figure(
     name="verification",
-    caption="Models trained on the fitted GP, on held-out stretches of the data: the median and "
+    caption="Models trained on the file, and scored on its validation rows: the median and "
     "the range of their seeds.",
     panels=[
         Panel(

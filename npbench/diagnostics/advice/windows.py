@@ -5,9 +5,9 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from npbench.diagnostics.advice.likelihood import nearest
 from npbench.gp import Floats
 from npbench.gp.kernels import Kernel
+from npbench.prediction.fitted.likelihood import nearest
 
 TASKS, TARGETS = 8, 256
 CORRELATION_LENGTHS = 16

@@ -22,7 +22,7 @@ _finished: ContextVar[Path | None] = ContextVar("finished", default=None)
 
 @dataclass(frozen=True)
 class Training:
-    """A `model` on RBF `tasks`. `labels` are the columns that tell it from the study's others.
+    """A `model` on RBF `tasks`, or those of a class. `labels` are the columns that tell it from the study's others.
 
     `effort` multiplies the steps: twice the usual shows whether a result has converged. The series
     has the model's name, unless it is `called` something else.
@@ -30,7 +30,7 @@ class Training:
 
     labels: Mapping[str, Any]
     model: str
-    tasks: GPTasks
+    tasks: Any
     settings: Mapping[str, Any]
     seed: int
     effort: int = 1
@@ -52,12 +52,9 @@ class Training:
     @property
     def config(self) -> dict[str, Any]:
         """The keys and values for `npbench train`."""
-        kernel: Any = self.tasks.kernel
         return {
             "model": self.model,
-            "tasks": "bruinsma-eq",
-            "kernel.lengthscale": float(kernel.lengthscale),
-            **{f"tasks.{key}": getattr(self.tasks, key) for key in _TASK_KEYS},
+            **_task_settings(self.tasks),
             "tasks.held_out": 128,  # The study scores it on more.
             "training.optimiser": "muon",
             **self.settings,
@@ -104,6 +101,13 @@ def seeds_of(key: PRNGKeyArray, count: int) -> list[int]:
     """The run with `--seed 0` trains the seeds from 0 on, and each later run the next `count`."""
     first = int(jax.random.key_data(key)[-1]) * count
     return [(first + index) % 2**32 for index in range(count)]
+
+
+def _task_settings(tasks: Any) -> dict[str, Any]:
+    if isinstance(tasks, type):
+        return {"tasks": f"{tasks.__module__}:{tasks.__name__}"}
+    own = {f"tasks.{key}": getattr(tasks, key) for key in _TASK_KEYS}
+    return {"tasks": "bruinsma-eq", "kernel.lengthscale": float(tasks.kernel.lengthscale), **own}
 
 
 def _short(value: Any) -> str:

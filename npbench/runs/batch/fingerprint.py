@@ -16,7 +16,6 @@ _BYSTANDERS = (
     "launcher/",
     "pretrained",
     "diagnostics/advice/",
-    "diagnostics/data/",
     "diagnostics/probe/",
 )
 """Folders of code and of configs that have no part in a run's numbers."""

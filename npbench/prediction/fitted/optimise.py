@@ -1,5 +1,6 @@
-"""The hyperparameters of one kernel that maximise the likelihood."""
+"""The hyperparameters of one kernel, or one sum of kernels, that maximise the likelihood."""
 
+from collections.abc import Sequence
 from dataclasses import fields
 from itertools import product
 from typing import Any, NamedTuple
@@ -7,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from npbench.diagnostics.advice.likelihood import Blocks, Evidence, Shape, evidence, gradient
 from npbench.gp import Floats
 from npbench.gp.kernels import KERNELS
+from npbench.prediction.fitted.likelihood import Blocks, Evidence, Shape, evidence, gradient
 
 LEAST_RATIO = 1e-9
 """The least noise variance, as a share of the signal's, that float64 can factorise reliably."""
@@ -17,6 +18,8 @@ _BOUNDS = {
     "lengthscale": (1e-8, 1e3),
     "ratio": (LEAST_RATIO, 1e4),
     "period": (1e-8, 1e2),
+    "smoothness": (0.15, 10),
+    "scale": (1e-4, 1e4),
     "stretch": (1e-3, 1e3),
     "growth": (np.exp(-3), np.exp(3)),
 }
@@ -33,14 +36,43 @@ class Optimum(NamedTuple):
         return 1 + sum(np.size(value) for value in self.shape.values())
 
 
-def optimise(name: str, blocks: Blocks, near: Shape | None = None) -> Optimum:
-    """L-BFGS from the best of a few starts. `near` is another kernel's optimum, if one is known."""
-    starts = _starts(name, blocks, near)
+def optimise(
+    name: str, blocks: Blocks, near: Shape | None = None, periods: Sequence[float] = ()
+) -> Optimum:
+    """One kernel's optimum. `near` is another kernel's, if one is known."""
+    return refine(name, blocks, _starts(name, blocks, near, periods))
+
+
+def extend(base: Optimum, term: str, blocks: Blocks, periods: Sequence[float] = ()) -> Optimum:
+    """The optimum with one more term, which may take over the short distances or the long ones."""
+    prefix, length = "+" * (base.name.count("+") + 1), base.shape["lengthscale"]
+    extent, starts = np.ptp(blocks.x[..., 0]), []
+    if "period" in _hyperparameters(term):
+        for period, longer in product(periods, (length, 2 * periods[0])):
+            own = {"lengthscale": 10 * period, "period": period, "smoothness": 1.5, "scale": 0.4}
+            starts.append(base.shape | {"lengthscale": longer} | _named(prefix, own))
+    else:
+        for added, scale in (
+            (length / 20, 0.1),
+            (length / 5, 0.3),
+            (min(10 * length, extent), 1.5),
+        ):
+            starts.append(base.shape | _named(prefix, {"lengthscale": added, "scale": scale}))
+    known = {"scale", "ratio", "stretch", *_hyperparameters(term)}
+    starts = [
+        {k: v for k, v in s.items() if k in base.shape or k.lstrip("+") in known} for s in starts
+    ]
+    return refine(f"{base.name}+{term}", blocks, starts)
+
+
+def refine(name: str, blocks: Blocks, starts: Sequence[Shape]) -> Optimum:
+    """L-BFGS from the best of the `starts`."""
+    starts = [{key: np.asarray(value, float) for key, value in each.items()} for each in starts]
     start = max(starts, key=lambda shape: evidence(name, shape, blocks).log_likelihood)
     keys = [key for key, value in start.items() for _ in range(np.size(value))]
     # A period is pinned down far more sharply than the rest: by one cycle over all the data.
-    cycles = max(np.ptp(blocks.x[..., 0]) / start.get("period", np.inf), 1)
-    units = np.array([1 / cycles if key == "period" else 1 for key in keys])
+    extent = max(np.ptp(blocks.x[..., 0]), 1e-9)
+    units = np.array([min(start[k] / extent, 1) if k.endswith("period") else 1 for k in keys])
 
     def decode(point: Floats) -> Shape:
         logs = {key: (point * units)[np.equal(keys, key)] for key in start}
@@ -56,14 +88,22 @@ def optimise(name: str, blocks: Blocks, near: Shape | None = None) -> Optimum:
         return -at.log_likelihood / blocks.y.size, -np.concatenate(chain) * units / blocks.y.size
 
     point = np.concatenate([np.ravel(v if k == "growth" else np.log(v)) for k, v in start.items()])
-    bounds = np.log([_BOUNDS[key] for key in keys]) / units[:, None]
+    bounds = np.log([_BOUNDS[key.lstrip("+")] for key in keys]) / units[:, None]
     options = {"maxfun": 30 + 10 * len(keys), "ftol": 1e-6, "gtol": 1e-4}
     found = minimize(loss, point / units, jac=True, bounds=bounds, options=options)
     return Optimum(name, shape := decode(found.x), evidence(name, shape, blocks))
 
 
-def _starts(name: str, blocks: Blocks, near: Shape | None) -> list[Shape]:
-    own = {field.name for field in fields(KERNELS[name])}
+def _hyperparameters(name: str) -> set[str]:
+    return {field.name for field in fields(KERNELS[name])}
+
+
+def _named(prefix: str, values: dict[str, Any]) -> Shape:
+    return {prefix + key: value for key, value in values.items()}
+
+
+def _starts(name: str, blocks: Blocks, near: Shape | None, periods: Sequence[float]) -> list[Shape]:
+    own = _hyperparameters(name)
     rows, dim = blocks.x.shape[1:]
     spans = np.ptp(blocks.x[..., 0], axis=1)
     finest = max(spans.min(), 1e-6) / rows ** (1 / dim)
@@ -78,19 +118,7 @@ def _starts(name: str, blocks: Blocks, near: Shape | None) -> list[Shape]:
     if name in ("periodic", "polynomial"):  # Their lengthscale is no distance.
         choices |= {"lengthscale": [1.0], "ratio": [1e-2, 0.5]}
     if "period" in own:
-        choices["period"] = _likely_periods(blocks)
+        choices["period"] = periods
     if "growth" in own:
         choices["growth"] = [0.0]
-    combinations = product(*choices.values())
-    return [dict(zip(choices, map(np.asarray, each), strict=True)) for each in combinations]
-
-
-def _likely_periods(blocks: Blocks) -> list[float]:
-    """The peak of each block's periodogram, among the periods that it holds four times or more."""
-    periods = []
-    for x, y in zip(blocks.x[..., 0], blocks.y, strict=True):
-        frequencies = np.arange(4, max(len(np.unique(x)) / 2, 5), 0.125) / max(np.ptp(x), 1e-6)
-        power = np.abs(np.exp(2j * np.pi * np.outer(frequencies, x)) @ (y - y.mean()))
-        # The peak may be an overtone of the true period.
-        periods += [multiple / frequencies[power.argmax()] for multiple in (1, 2, 3)]
-    return periods
+    return [dict(zip(choices, each, strict=True)) for each in product(*choices.values())]

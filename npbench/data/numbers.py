@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from npbench.errors import InputError
-from npbench.gp import Floats
 
 MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none"}
@@ -17,12 +16,17 @@ LARGEST = 1e100
 """The square of a larger value could overflow."""
 
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
-_SPACES = " \u00a0\u202f\u2009'’"
+_SPACES, _UNITS = " \u00a0\u202f\u2009'’", "%$€£¥₹"
 
 
 def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}{_SPACES}]\d{{3}})+)"
-    return re.compile(rf"[-+−]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+−]?\d+)?")
+    number = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+−]?\d+)?"
+    before, after = rf"(?:[{_UNITS}]\s?[-−]?)?", rf"(?:\s?[{_UNITS}])?"
+    # Accountants put a negative amount in brackets.
+    return re.compile(
+        rf"[-+−]?{before}{number}{after}|\([{_UNITS}]{number}\)|[{_UNITS}]\({number}\)"
+    )
 
 
 _SPELLINGS = {name: _spelling(*marks) for name, marks in _MARKS.items()}
@@ -33,7 +37,7 @@ def decimal_marks(cell: str) -> set[str]:
     return {name for name, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)}
 
 
-def parse_numbers(cells: pd.Series, decimal: str | None, usual: set[str]) -> Floats:
+def parse_numbers(cells: pd.Series, decimal: str | None, usual: set[str]) -> np.ndarray:
     """The values of a column of text, whose index holds line numbers.
 
     Without `decimal`, the column's own cells decide the mark, and failing that the `usual` marks.
@@ -41,7 +45,11 @@ def parse_numbers(cells: pd.Series, decimal: str | None, usual: set[str]) -> Flo
     mark = decimal or _decide_mark(cells, usual)
     refuse_any(cells, ~cells.str.fullmatch(_SPELLINGS[mark]), f"a number with a decimal {mark}")
     point, thousands = _MARKS[mark]
-    plain = str.maketrans(point + "−", ".-", thousands + _SPACES)
+    units = sorted({*"".join(cells)} & {*_UNITS})
+    if "%" in units or units[1:]:  # 5 beside 5% may be either, and $5 is not €5.
+        same = cells.str.contains(units[0], regex=False) | (cells == "0")
+        refuse_any(cells, ~same, f"in {units[0]} as others are")
+    plain = str.maketrans(point + "−(", ".--", thousands + _SPACES + _UNITS + ")")
     values = np.fromiter((float(cell.translate(plain)) for cell in cells.to_numpy()), float)
     refuse_any(cells, np.abs(values) > LARGEST, f"a number between ±{LARGEST:g}")
     return values

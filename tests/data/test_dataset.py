@@ -3,8 +3,8 @@ import datetime as dt
 import numpy as np
 import pytest
 
-from npbench.diagnostics.data import dataset
-from npbench.diagnostics.data.dataset import read_dataset
+from npbench.data import table
+from npbench.data.dataset import read_dataset
 from npbench.errors import InputError
 
 X = np.arange(30) * 0.25 - 2
@@ -110,9 +110,9 @@ def test_what_cannot_be_read_is_named(read, rows, message):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(dataset, "MOST_ROWS", 25)
+    monkeypatch.setattr(table, "MOST_ROWS", 25)
     with pytest.raises(InputError, match="limit of 25 rows"):
-        read(lines())
+        read(lines() * 100)
 
 
 def test_copied_rows_count_once_and_repeated_measurements_stay(read):

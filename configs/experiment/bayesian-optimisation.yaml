@@ -1,0 +1,40 @@
+title: Whether Bayesian optimisation needs a TNP
+module: studies.bayesian_optimisation
+evidence: [training]
+
+statement: >
+  Bayesian optimisation needs a TNP (Section 10): a CNP, an ANP and a ConvCNP each lose at least a tenth
+  of what the exact GP gains over random search.
+formula: \frac{r_m - r_{\mathrm{GP}}}{r_{\mathrm{random}} - r_{\mathrm{GP}}} \ge 0.1
+hypotheses:
+  Necessary: The best of those three loses a tenth of that gain or more.
+  Not necessary: One of them comes closer to the GP than that.
+conditions: >
+  The functions are draws of a GP with an RBF kernel of lengthscale 0.5, at 96 points of [−4, 4], with
+  noise of deviation 0.05. A search starts at 2 random points and ends after 14.
+method: >
+  Five small models are trained by likelihood for the same time, and again for half of it.
+  Each then picks the untried point of greatest expected improvement, on the same fresh functions. Regret is
+  the function's maximum less the best value found. As controls, the exact GP has to halve the regret of
+  random search, and the TNP has to keep half of that gain.
+limits: >
+  There is one input and a known kernel, and each step needs only single predictions. Batches of
+  evaluations, or many inputs, may need more. Poor training could make another model look worse, but not better.
+
+params:
+  rivals:
+    help: The models to hold against it.
+    default: [cnp, anp, convcnp, squaring-np]
+    quick: [cnp]
+  seconds:
+    help: Each model's training time on one core, which sets its steps.
+    default: 30
+    quick: 0.05
+  seeds:
+    help: How many times each network is trained.
+    default: 3
+    quick: 2
+  tasks:
+    help: The functions to maximise.
+    default: 1024
+    quick: 64

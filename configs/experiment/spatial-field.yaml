@@ -1,0 +1,42 @@
+title: Whether a ConvCNP is the middle ground on a real field
+module: studies.spatial_field
+evidence: [training]
+
+statement: >
+  On a real field that is sampled on a regular grid, a ConvCNP predicts as well as a TNP (Section 10), or
+  as whichever of the paper's other architectures does best.
+formula: \ell_{\mathrm{ConvCNP}} \ge \max(\ell_{\mathrm{CNP}}, \ell_{\mathrm{ANP}}, \ell_{\mathrm{TNP}}) - 0.05
+hypotheses:
+  Middle ground: On regular samples its log-likelihood is within 0.05 nats of theirs, and on sparse ones it falls behind.
+  Best throughout: It is level or ahead on both.
+  Behind: It is further behind than that even on regular samples.
+conditions: >
+  A task is a square of 11 × 11 heights, about 90 m apart. It knows every second one both ways, or 16 at
+  random. Training has both kinds, from 264 rows of the map, and the test has the last 80.
+credit: >
+  The heights are the U.S. Geological Survey's, of the Jacksboro fault in Tennessee, as Matplotlib ships them.
+method: >
+  Five small models are trained by likelihood for the same time, and again for half of it.
+  They are scored on both kinds of test task. As a control, the ConvCNP has to come within 0.1 nats of the
+  Gaussian that has the training squares' own covariance, and which is the best linear prediction.
+limits: >
+  There is one field, and the answer is for this training time. Every sample lies on a node of the ConvCNP's
+  grid. `irregularity` measures what points off the grid cost.
+
+params:
+  rivals:
+    help: The models to hold against it.
+    default: [cnp, anp, tnp, squaring-np]
+    quick: [cnp]
+  seconds:
+    help: Each model's training time on one core, which sets its steps.
+    default: 30
+    quick: 0.05
+  seeds:
+    help: How many times each network is trained.
+    default: 3
+    quick: 2
+  tasks:
+    help: The test tasks of each kind.
+    default: 2048
+    quick: 64

@@ -1,0 +1,73 @@
+"""`npbench predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from npbench.cli import table
+from npbench.cli.diagnosis import AsJson, Force, Output, SeedOption, print_diagnosis
+from npbench.errors import InputError
+
+
+def command(
+    file: table.File,
+    x: table.X = None,
+    y: table.Y = None,
+    group: table.Group = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="M", help="bank-np, gp, naive, or a folder from `npbench train`."),
+    ] = None,
+    at: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Predict at the inputs in this table.")
+    ] = None,
+    ahead: Annotated[
+        int | None, typer.Option(metavar="N", help="Forecast so many steps after the last value.")
+    ] = None,
+    samples: Annotated[int, typer.Option(metavar="N", help="Also draw joint samples.")] = 0,
+    missing: table.Missing = None,
+    decimal: table.Decimal = None,
+    date_format: table.DateFormat = None,
+    keep_extremes: table.KeepExtremes = False,
+    seed: SeedOption = 0,
+    output: Output = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Fill the gaps in your data, forecast it or interpolate it, and say how far to trust that.
+
+    \b
+    npbench predict examples/co2.csv --ahead 104
+
+    Without --model, the method that does best on held-out rows makes the prediction.
+    """
+    from npbench.config.params import validate
+    from npbench.data.dataset import read
+    from npbench.data.table import read_table
+    from npbench.prediction.settings import Settings
+    from npbench.prediction.targets import targets_of
+
+    settings = validate(Settings, {"ahead": ahead, "samples": samples, "seed": seed})
+    if at and ahead:
+        raise InputError("give either --at or --ahead")
+    options = table.options(x, y, group, missing, decimal, date_format, keep_extremes)
+    wanted = at and read_table(at)
+    reading = read(read_table(file), **options, at=wanted)
+    targets = targets_of(reading, len(wanted.cells) if wanted else 0, ahead, date_format)
+
+    from npbench.diagnostics.diagnosis import Diagnosis
+    from npbench.diagnostics.predicted import described
+    from npbench.prediction.predict import predict
+    from npbench.reporting.terminal import showing_progress
+    from npbench.runs.diagnose import diagnose_into
+
+    def compute() -> Diagnosis:
+        return described(reading, targets, predict(reading, targets, model, settings), bool(model))
+
+    config = {"file": str(file), **options, "model": model, "at": at and str(at)}
+    with showing_progress():
+        found, folder = diagnose_into(
+            "predict", config | settings.model_dump(), compute, output, force
+        )
+    print_diagnosis(found, folder, as_json)

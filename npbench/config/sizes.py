@@ -1,0 +1,21 @@
+"""Sizes that train in under a minute on one core. The studies compare them, and `advise` gives them."""
+
+from typing import Any
+
+_FLOWING = {"model.activation": "silu", "training.learning_rate": 0.003}
+SMALL: dict[str, dict[str, Any]] = {
+    # On a small batch, the optimiser would take most of a CNP's time.
+    "cnp": {
+        "model.dim": 64,
+        "model.width": 96,
+        "model.frequencies": 4,
+        "training.batch": 48,
+        **_FLOWING,
+    },
+    "anp": {"model.dim": 32, "model.width": 48, "model.frequencies": 8, **_FLOWING},
+    "convcnp": {"model.channels": 24, **_FLOWING},
+    "tnp": {"model.dim": 32, "model.width": 64, **_FLOWING},
+    "squaring-np": {"training.learning_rate": 0.01},
+}
+TRAINING = {"training.optimiser": "muon", "training.objective": "marginal-likelihood"}
+"""What they share. Each target counts alone, since only `squaring-np` could gain from more."""

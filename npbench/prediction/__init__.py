@@ -1,0 +1,1 @@
+"""From a table of observations to predictions: the methods, their trials, and tasks cut from it."""

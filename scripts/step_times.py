@@ -1,0 +1,32 @@
+"""Time a training step of each model in the studies that match them in time. Run it on one core."""
+
+import sys
+import time
+from importlib import import_module
+
+from npbench._jax.cache import cache_compilations
+from npbench.training import loop, resumable
+from npbench.training.recipe import make_recipe
+
+STUDIES = "few_shot", "image_completion", "bayesian_optimisation", "spatial_field"
+
+
+def milliseconds(config: dict) -> float:
+    recipe = make_recipe(config["model"], config)
+    first = resumable.begin(recipe)
+    rule, take = resumable.configured(recipe.config), loop.program(config["training.steps"])
+    with recipe.computing():
+        objective, times = recipe.objective(first.model), []
+        for count in (1, 20, 20):
+            start = time.process_time()
+            take(first.state, objective, rule, count)[1].block_until_ready()
+            times.append((time.process_time() - start) / count)
+    return round(1000 * min(times), 1)
+
+
+if __name__ == "__main__":
+    cache_compilations()
+    for name in sys.argv[1:] or STUDIES:
+        contest = import_module(f"npbench.paper.studies.{name}").CONTEST
+        configs = {model: contest.training(model, 30, 0).config for model in contest.milliseconds}
+        print(name, {model: milliseconds(config) for model, config in configs.items()}, flush=True)
