@@ -2,22 +2,31 @@
 
 Every method learns afresh for each trial, from the known rows alone. A forecast covers a twentieth
 of the series, and at most 48 rows. A gap is five rows long, or in a field about three points wide.
+
+Two further methods are for a sceptic. `local-gp` fits the GP again to each of the neural process's
+own contexts, and `untrained` is the neural process with its first weights.
 """
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import public_data
+from flax import nnx
 
 from npbench._jax.cache import cache_compilations
 from npbench.data.dataset import read_dataset
+from npbench.gp import Floats
+from npbench.models.bank import BankNP
 from npbench.prediction import trials
-from npbench.prediction.methods import SHIPPED
-from npbench.prediction.predict import BUILT_IN, Series
+from npbench.prediction.methods import NP_CONTEXT, SHIPPED, Method, in_stretches, reach_for, shipped
+from npbench.prediction.predict import GP, NAIVE, Series
 from npbench.runs.diagnose import computing_exactly
 
 RESULTS = Path(__file__).parents[1] / "results" / "benchmarks" / "predict.csv"
@@ -39,20 +48,44 @@ def jobs(x: np.ndarray) -> dict[str, list[trials.Trial]]:
     return {"forecast": trials.forecasts(x[:, 0], until, np.arange(len(x))).each, "gap": holes(2.5)}
 
 
-def rows_of(name: str, methods: tuple[str, ...] = BUILT_IN, seeds: tuple = SEEDS) -> Iterator[dict]:
+def locally(
+    gp: Any, period: float | None, x: Floats, y: Floats, targets: Floats, asked: Any
+) -> Any:
+    def solve(x: Floats, y: Floats, *rest: Any) -> Any:
+        return gp.refitted(x, y, np.random.default_rng(0)).solve(x, y, *rest)
+
+    return in_stretches(
+        solve, NP_CONTEXT, reach_for(NP_CONTEXT, x, targets, period), x, y, targets, asked
+    )
+
+
+def methods(series: Series, known: np.ndarray) -> dict[tuple[str, int | None], Method]:
+    gp, naive, usual = (series.method(name, known, None, 0) for name in (GP, NAIVE, SHIPPED))
+    inputs = series.x.shape[1]
+    untrained = BankNP(2, seasonal=inputs == 1, rngs=nnx.Rngs(0))
+    return {
+        **{(SHIPPED, seed): replace(usual, model=shipped(inputs, seed)) for seed in SEEDS},
+        ("untrained", None): replace(usual, model=untrained),
+        (GP, None): gp,
+        ("local-gp", None): partial(locally, gp, usual.period) if len(known) > NP_CONTEXT else gp,
+        (NAIVE, None): naive,
+    }
+
+
+def rows_of(name: str) -> Iterator[dict]:
     with tempfile.TemporaryDirectory() as folder:
         data = read_dataset(*public_data.write(name, Path(folder)))
     series = Series.of(data, data.x)
     for job, each in jobs(series.x).items():
-        for method in methods:
-            for seed in seeds if method == SHIPPED else [None]:
-                parts = []
-                for trial in each:
-                    learnt = series.method(method, trial.known, None, 0)
-                    learnt = learnt if seed is None else replace(learnt, seed=seed)
-                    parts.append(series.y_unit * trials.errors(learnt, series.x, series.y, [trial]))
-                labels = {"data": name, "job": job, "method": method, "seed": seed}
-                yield labels | trials.scores(pd.concat(parts))
+        errors = defaultdict(list)
+        for trial in each:
+            for key, method in methods(series, trial.known).items():
+                errors[key].append(
+                    series.y_unit * trials.errors(method, series.x, series.y, [trial])
+                )
+        for (method, seed), parts in errors.items():
+            labels = {"data": name, "job": job, "method": method, "seed": seed}
+            yield labels | trials.scores(pd.concat(parts))
 
 
 if __name__ == "__main__":

@@ -210,13 +210,13 @@ diagnostics:
     sound: 'tasks.prior[:, n:, n:]'
     faulty: 'tasks.prior[:, :n, :n]'
     judge: diagnostics/test_advice_numbers.py
-  verification-draws-transposed:
-    module: diagnostics/advice/verify
-    sound: 'factors[chosen] @'
-    faulty: 'factors[chosen].mT @'
-    judge: diagnostics/test_advice_numbers.py
+  validation-rows-trained-on:
+    module: prediction/file_tasks
+    sound: 'training = [part(each, end) for'
+    faulty: 'training = [part(each) for'
+    judge: prediction/test_training_on_a_file.py
   bic-counts-as-aic:
-    module: diagnostics/advice/fit
+    module: prediction/fitted/fit
     sound: 'optimum.parameters * np.log(rows)'
     faulty: 'optimum.parameters * 2'
     judge: diagnostics/test_advice_numbers.py

@@ -4,7 +4,9 @@ from contextlib import contextmanager
 
 import jax
 import pytest
+import scipy.linalg  # noqa: F401, as it brings a BLAS of its own.
 from jax._src import compiler
+from threadpoolctl import threadpool_limits
 
 from npbench._jax.cache import cache_compilations
 from npbench._jax.compiler import RUN_ONCE
@@ -14,6 +16,7 @@ from npbench.runs.execute import execute
 from npbench.runs.request import make_request
 
 cache_compilations()
+threadpool_limits(1, "blas")  # Beside other workers, its threads only wait for one another.
 # A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -78,8 +78,8 @@ class FileTasks:
         seasons = 0 if window else 3 * (season(longest.x, longest.y) or 0) / np.ptp(longest.x)
         wanted = int(np.clip(seasons * len(longest.y), context, _MOST_WINDOWS * context))
         self.window = max(window or wanted, context)
-        self.x_unit = x_unit or [float(f"{u:.4g}") for u in typical_unit(longest.x, self.window)]
-        self.y_unit = y_unit or float(f"{longest.y.std() or 1:.4g}")
+        self.x_unit = x_unit or [float(f"{u:.7g}") for u in typical_unit(longest.x, self.window)]
+        self.y_unit = y_unit or float(f"{longest.y.std() or 1:.7g}")
         beyond = 2 * targets / min(self.window, len(longest.y)) * ("future" in self.jobs)
         self.high = round(EXTENT * (1.1 + beyond), 1)
         self.low = -self.high

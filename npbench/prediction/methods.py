@@ -66,18 +66,17 @@ def reach_for(size: int, x: Floats, targets: Floats, period: float | None) -> in
 
 @dataclass(frozen=True)
 class Shipped:
-    """`bank-np` as it comes with npbench: one for series, and one for more inputs."""
+    """A `bank-np`, which is told the `period` of a series."""
 
+    model: Any
     period: float | None
-    seed: int = 0
 
     def __call__(self, x: Floats, y: Floats, targets: Floats, asked: Asked) -> Predicted:
         reach = reach_for(NP_CONTEXT, x, targets, self.period)
         return in_stretches(self._solve, NP_CONTEXT, reach, x, y, targets, asked)
 
     def _solve(self, x: Floats, y: Floats, targets: Floats, asked: Asked) -> Predicted:
-        model = _shipped("series" if x.shape[1] == 1 else "fields", self.seed)
-        if model.seasonal:
+        if self.model.seasonal:
             x, targets = (np.hstack([a, a / (self.period or np.inf)]) for a in (x, targets))
         # Few sizes compile, and up to 128 targets cost next to nothing beside the context.
         n, m = min(slots_for(len(x)), NP_CONTEXT), max(slots_for(len(targets)), 128)
@@ -86,7 +85,7 @@ class Shipped:
             np.resize(y, (n, 1)),
             np.resize(targets, (m, x.shape[1])),
         )
-        found = _law(model, *padded, np.arange(n) < len(x), joint=asked.count > 0)
+        found = _law(self.model, *padded, np.arange(n) < len(x), joint=asked.count > 0)
         mean, std, covariance = (np.asarray(part)[: len(targets)] for part in found)
         return Predicted(mean, std, _draws(mean, lambda: covariance[:, : len(mean)], asked))
 
@@ -129,9 +128,10 @@ class FittedGP:
 
 
 @cache
-def _shipped(kind: str, seed: int) -> Any:
-    """In float64, where smooth series keep the digits that tell their noise."""
-    return cast(checkpoints.load(Path(f"pretrained:{SHIPPED}-{kind}/{seed}")).model, np.float64)
+def shipped(inputs: int, seed: int = 0) -> Any:
+    """The one for series or for fields. In float64, a smooth series keeps the digits of its noise."""
+    name = f"pretrained:{SHIPPED}-{'series' if inputs == 1 else 'fields'}/{seed}"
+    return cast(checkpoints.load(Path(name)).model, np.float64)
 
 
 @partial(jax.jit, static_argnames="joint", compiler_options=RUN_ONCE)

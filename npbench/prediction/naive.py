@@ -23,8 +23,9 @@ class Naive:
     def __call__(self, x: Floats, y: Floats, targets: Floats, asked: Asked) -> Predicted:
         tree = KDTree(x)
         distances, rows = tree.query(targets)
-        lags = np.geomspace(_spacing(tree), np.ptp(x, axis=0).max() / 2 + _spacing(tree), _LAGS)
-        squares = _mean_squares(tree, y, lags)
+        spacing = _spacing(tree)
+        lags = np.geomspace(spacing, np.ptp(x, axis=0).max() / 2 + spacing, _LAGS)
+        squares = _mean_squares(tree, y, lags, spacing)
 
         def apart(distance: Floats) -> Floats:
             return np.interp(distance, lags, squares)
@@ -45,8 +46,10 @@ class Naive:
             )
             missed, rows = tree.query(targets - self.period * seasons[:, None])
             steps = self.period * np.arange(1, _LAGS + 1)
-            seasonal = np.interp(self.period * seasons, steps, _mean_squares(tree, y, steps))
-            better = (seasonal < variance) & (missed < 0.75 * lags[0])
+            seasonal = np.interp(
+                self.period * seasons, steps, _mean_squares(tree, y, steps, spacing)
+            )
+            better = (seasonal < variance) & (missed < 0.75 * spacing)
             mean[better], variance[better] = y[rows[better]], seasonal[better]
         std = np.sqrt(np.maximum(variance, 1e-12 * y.var() + 1e-300))
         return Predicted(mean, std, np.empty((len(targets), 0)))
@@ -57,13 +60,13 @@ def _spacing(tree: KDTree) -> float:
     return float(np.median(KDTree(sites).query(sites[-_SAMPLE:], 2)[0][:, 1]))
 
 
-def _mean_squares(tree: KDTree, y: Floats, lags: Floats) -> Floats:
+def _mean_squares(tree: KDTree, y: Floats, lags: Floats, spacing: float) -> Floats:
     """Of the change in y over each distance. Where no rows are so far apart, the one before holds."""
     starts, found = np.arange(tree.n)[:: -(-tree.n // _SAMPLE)], []
     along = np.eye(tree.m)[np.arange(len(starts)) % tree.m]
     for lag in lags:
         missed, ends = tree.query(tree.data[starts] + lag * along)
-        near = missed < min(lag / 2, max(lags[0], lag / 20)) * 0.99
+        near = missed < 0.99 * min(lag / 2, spacing)
         changes = (y[ends] - y[starts])[near]
         found.append(
             np.mean(changes**2) if len(changes) > 4 else found[-1] if found else 2 * y.var()

@@ -15,7 +15,7 @@ from npbench.evaluation.trained import TrainedModel
 from npbench.gp import Floats
 from npbench.prediction import trials
 from npbench.prediction.fitted.fit import fit_gp
-from npbench.prediction.methods import SHIPPED, Asked, FittedGP, Method, Predicted, Shipped
+from npbench.prediction.methods import SHIPPED, Asked, FittedGP, Method, Predicted, Shipped, shipped
 from npbench.prediction.naive import Naive
 from npbench.prediction.neighbours import MOST_TARGETS, evenly
 from npbench.prediction.own import Own
@@ -74,7 +74,8 @@ class Series(NamedTuple):
             return FittedGP(fit_gp(x, y, None, np.random.default_rng(seed), stationary=True))
         if name == OWN:
             return Own.of(own, self.x, self.x_unit, self.targets)
-        return (Shipped if name == SHIPPED else Naive)(season(x, y, self.day))
+        period = season(x, y, self.day)
+        return Shipped(shipped(x.shape[1]), period) if name == SHIPPED else Naive(period)
 
 
 def predict(reading: Reading, targets: Targets, model: Any, settings: Settings) -> TablePrediction:

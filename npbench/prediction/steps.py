@@ -70,7 +70,7 @@ def _nodes(x: np.ndarray, dated: bool, start: float, count: int) -> np.ndarray:
             if stamps.is_month_end.all()
             else pd.DateOffset(months=months)
         )
-    elif gap == pd.Timedelta(days=1) and stamps.weekday.max() < 5:
+    elif gap == pd.Timedelta(days=1) and stamps.day_of_week.max() < 5:
         offset = pd.offsets.BDay()
     else:
         offset = gap

@@ -46,7 +46,7 @@ def test_only_the_quick_profile_runs_the_studies_with_the_rest():
     quick, paper = (
         {p.name for p in every_experiment(profile, 0)} for profile in ("quick", "paper")
     )
-    assert len(quick - paper) == 5 and "learnt-depth" in quick - paper
+    assert len(quick - paper) == 9 and "learnt-depth" in quick - paper
 
 
 def test_a_network_of_other_settings_never_stands_in(tmp_path):

@@ -169,7 +169,7 @@ def test_several_series_need_their_flag_and_repeated_measurements_do_not(read):
         ]
 
     apart = rows({"B": WAVE[::-1], "A": WAVE})
-    with pytest.raises(InputError, match="2 series.*--group 'site'"):
+    with pytest.raises(InputError, match=r"2 series.*--group 'site'"):
         read(apart)
     series = read(apart, group="site").series()
     np.testing.assert_equal({name: s.y for name, s in series.items()}, {"A": WAVE, "B": WAVE[::-1]})

@@ -1,18 +1,23 @@
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 
+import npbench
 from npbench.config import catalogue
 from npbench.data.dataset import Dataset
-from npbench.diagnostics.advice import adequacy, verify
+from npbench.diagnostics.advice import adequacy, candidates
 from npbench.diagnostics.advice.advise import advise
 from npbench.diagnostics.advice.settings import Settings
 from npbench.diagnostics.advice.sizes import measure_sizes
 from npbench.diagnostics.advice.windows import Sampled
+from npbench.prediction.file_tasks import FileTasks, digest
 from npbench.prediction.fitted.fit import fit_gp
 from npbench.runs import store
 
@@ -31,7 +36,7 @@ def draw(seed=0, rows=400):
 def advice(x, y, **changes):
     usual = {"kernel": "rbf", "context": None, "window": None, "tolerance": 0.05}
     settings = Settings(**usual | {"verify": False, "steps": 1, "seed": 0} | changes)
-    return advise(Dataset(x, y), settings)
+    return advise(Dataset(x, y), settings, "data.csv", {})
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -90,7 +95,7 @@ def test_a_process_that_changes_with_position_gets_no_convcnp():
         size=400
     )
     found = advice(x, 3 * np.sin(x[:, 0] / 30) + calm_then_rough).measurements
-    assert not found["stationary"] and found["recommendation"] in ("anp", "tnp")
+    assert not found["stationary"] and found["recommendation"] != "convcnp"
 
 
 def test_a_grid_may_have_gaps_but_no_jitter():
@@ -100,17 +105,62 @@ def test_a_grid_may_have_gaps_but_no_jitter():
 
 
 @pytest.mark.usefixtures("optimised")
-def test_verification_scores_each_candidate_on_rows_that_the_fit_never_saw(monkeypatch):
-    x, y = draw()
-    fitted_to = []
-    monkeypatch.setattr(verify, "CANDIDATES", ("cnp",))
-    monkeypatch.setattr(verify, "fit_gp", lambda x, *rest: fitted_to.append(x) or fit_gp(x, *rest))
-    found = advice(x, y, verify=True, steps=150, context=32).measurements
-    np.testing.assert_equal(fitted_to, [x[~verify.held_out(400, found["window"])]])
-    scores = found["verification"]["scores"]
-    assert list(scores) == ["gp", "cnp", "convcnp"]
-    assert scores["gp"]["loglik"] > scores["convcnp"]["loglik"] > scores["cnp"]["loglik"]
-    assert found["verification"]["supports_advice"]
+def test_verification_scores_the_validation_rows_and_keeps_the_model_of_the_command(
+    cli, monkeypatch
+):
+    x, y = draw(rows=200)
+    pd.DataFrame({"depth $m": x[:, 0], "y": y}).to_csv("my data.csv", index=False)
+    monkeypatch.setattr(candidates, "names", lambda _: ["squaring-np"])
+    asked = (
+        "--x",
+        "depth $m",
+        "--kernel",
+        "rbf",
+        "--context",
+        16,
+        "--steps",
+        200,
+        "--hold-out",
+        "gap",
+    )
+    found = json.loads(
+        cli("advise", "my data.csv", *asked, "--verify", "--json", "--output", "run")[1]
+    )
+    scores, kept = found["verification"]["scores"], npbench.load("run/model")
+    assert list(scores) == ["gp", "squaring-np"] and found["verification"]["supports_advice"]
+
+    source = FileTasks("my data.csv", digest("my data.csv"), context=16, hold_out="gap")
+    tasks, seen = source.validation_tasks(0, 128), slice(160)
+    kernel = (
+        GaussianProcessRegressor(25 * RBF(30) + WhiteKernel())
+        .fit(x[seen], y[seen] - y[seen].mean())
+        .kernel_
+    )
+    exact = GaussianProcessRegressor(kernel + ConstantKernel(y[seen].var()), optimizer=None)
+
+    def by_sklearn(xc, yc, xt):
+        mean, std = exact.fit(xc, yc[:, 0] - y[seen].mean()).predict(xt, return_std=True)
+        return mean[:, None] + y[seen].mean(), std[:, None]
+
+    def loglik(predict):
+        return np.concatenate([stats.norm.logpdf(t.yt, *predict(*t[:3])) for t in tasks]).mean()
+
+    assert scores["gp"]["loglik"] == pytest.approx(loglik(by_sklearn), abs=0.01)
+    assert scores["squaring-np"]["loglik_range"][1] == pytest.approx(loglik(kept.predict), abs=1e-4)
+
+    assert (
+        cli(
+            *shlex.split(found["train_command"])[1:],
+            "--seed",
+            kept.config["seed"],
+            "--output",
+            "again",
+        )[0]
+        == 0
+    )
+    np.testing.assert_allclose(
+        npbench.load("again").predict(*tasks[0][:3]), kept.predict(*tasks[0][:3]), rtol=1e-4
+    )
 
 
 @pytest.mark.usefixtures("optimised")

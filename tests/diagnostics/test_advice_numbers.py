@@ -4,7 +4,6 @@ import math
 from itertools import product
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,11 +13,11 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.linear_model import LinearRegression
 
 from npbench.data.dataset import Dataset
-from npbench.diagnostics.advice import adequacy, likelihood, verify, windows
+from npbench.diagnostics.advice import adequacy, windows
 from npbench.diagnostics.advice.advise import advise
 from npbench.diagnostics.advice.settings import Settings
 from npbench.diagnostics.advice.tables_and_figures import verification_summary
-from npbench.models import Normal
+from npbench.prediction.fitted import likelihood
 from npbench.prediction.fitted.fit import fit_gp
 
 ROWS, N, TOLERANCE = 80, 10, 0.2
@@ -41,7 +40,9 @@ def run():
     usual = {"window": 40, "verify": False, "steps": 1, "seed": 0}
     with jax.enable_x64(True), pytest.MonkeyPatch.context() as patch:
         sampled = spying(patch, windows, "sample_tasks")
-        found = advise(DATA, Settings(kernel="rbf", context=N, tolerance=TOLERANCE, **usual))
+        found = advise(
+            DATA, Settings(kernel="rbf", context=N, tolerance=TOLERANCE, **usual), "data.csv", {}
+        )
     return found, sampled[0].rows
 
 
@@ -175,35 +176,6 @@ def test_the_window_and_the_spacing_of_a_lattice():
     )
 
 
-def test_the_candidates_train_on_draws_of_the_gp():
-    covariance = np.array([[1.0, 0.8, 0.2], [0.8, 2.0, -0.5], [0.2, -0.5, 1.0]])
-    x, factors = np.zeros((1, 3, 2), np.float32), np.linalg.cholesky(covariance)[None]
-
-    def copying(xc, yc, xt):
-        return Normal(yc.repeat(2, axis=1), np.ones((1, 2, 1)))
-
-    loss = jax.vmap(lambda key: verify._loss(jnp.asarray(x), jnp.asarray(factors), copying, key, 1))
-    losses = jax.jit(loss)(jax.random.split(jax.random.key(0), 2000))
-    squares = np.diag(covariance)[1:] + covariance[0, 0] - 2 * covariance[0, 1:]
-    assert np.mean(losses) == pytest.approx((np.log(2 * np.pi) + squares.mean()) / 2, abs=0.03)
-
-
-def test_the_gps_scores_on_held_out_rows(advised, float64, monkeypatch):
-    monkeypatch.setattr(verify, "SEEDS", 0)
-    monkeypatch.setattr(verify, "DRAWS", 1)
-    drawn = spying(monkeypatch, verify, "_task_rows")
-    found = verify.verify(DATA, advised[0], 1, np.random.default_rng(0)).iloc[0]
-    seen = ~verify.held_out(ROWS, 40)
-    assert seen[drawn[1][:, :N]].all() and not seen[drawn[1][:, N:]].any()
-    fixed = GaussianProcessRegressor(regression(X[seen], Y[seen]).kernel_, optimizer=None)
-    errors, stds = [], []
-    for x, y in zip(X[drawn[1]], Y[drawn[1]] - Y[seen].mean(), strict=True):
-        mean, std = fixed.fit(x[:N], y[:N]).predict(x[N:], return_std=True)
-        errors.append(y[N:] - mean), stds.append(std)
-    assert found["loglik"] == pytest.approx(stats.norm.logpdf(errors, 0, stds).mean(), abs=2e-3)
-    assert found["rmse"] == pytest.approx(np.mean(np.square(errors)) ** 0.5, rel=2e-3)
-
-
 @pytest.mark.parametrize(("best_seed", "supported"), [(2.5, True), (1.5, False)])
 def test_the_advice_stands_unless_a_rivals_worst_seed_beats_its_best(best_seed, supported):
     logliks = [9, 0, 1, best_seed, 2, 3, 7]
@@ -252,6 +224,7 @@ def test_the_likelihood_of_many_rows_is_that_of_independent_blocks(float64):
     found = likelihood.evidence("rbf", shape, blocks)
     kernel = found.scale**2 * (RBF([0.3, 0.15]) + WhiteKernel(0.5))
     parts = [
-        stats.multivariate_normal(cov=kernel(x)).logpdf(y) for x, y in zip(*blocks, strict=True)
+        stats.multivariate_normal(cov=kernel(x)).logpdf(y)
+        for x, y in zip(blocks.x, blocks.y, strict=True)
     ]
     assert found.log_likelihood == pytest.approx(sum(parts))

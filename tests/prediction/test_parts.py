@@ -50,12 +50,14 @@ def test_a_sum_of_kernels_is_fitted_and_solved_as_scikit_learn_does():
     y = np.linalg.cholesky(true(x)) @ rng(1).normal(size=150)
     theirs = GaussianProcessRegressor(true).fit(x, y - y.mean())
     fit = fit_gp(x, y, "rbf+matern32", rng())
-    best = theirs.log_marginal_likelihood_value_ + 150 * np.log(y.std())
-    assert fit.optimum.evidence.log_likelihood == pytest.approx(best, abs=0.05)
+    ours = fit.in_user_units()
+    found = [value for t in ours["terms"] for value in (t["signal_std"] ** 2, t["lengthscale"])]
+    kernel = true.clone_with_theta(np.log([*found, ours["noise_std"] ** 2]))
+    there = theirs.log_marginal_likelihood(kernel.theta)
+    assert fit.optimum.evidence.log_likelihood == pytest.approx(there + 150 * np.log(y.std()))
+    assert there > theirs.log_marginal_likelihood_value_ - 0.05
 
-    with_level = GaussianProcessRegressor(theirs.kernel_ + y.var(), optimizer=None).fit(
-        x, y - y.mean()
-    )
+    with_level = GaussianProcessRegressor(kernel + y.var(), optimizer=None).fit(x, y - y.mean())
     mean, covariance = with_level.predict(at, return_cov=True)
     found = FittedGP(fit)(x, y, at, Asked(4000, rng()))
     np.testing.assert_allclose(

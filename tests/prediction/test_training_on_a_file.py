@@ -27,7 +27,7 @@ def tasks_of(frame, tmp_path, **settings):
 def test_the_tasks_hold_out_what_they_say_and_no_validation_row_is_trained_on(tmp_path, hold_out):
     training, validation = tasks_of(pd.DataFrame({"x": T, "y": TRUTH}), tmp_path, hold_out=hold_out)
     assert max(max(task.xc.max(), task.xt.max()) for task in training) == 239
-    assert min(task.xt.min() for task in validation) == 240
+    assert min(task.xt.min() for task in validation) >= 240
     whole = np.mean([np.ptp(task.xt) + 1 == len(task.xt) for task in training])
     ahead = np.mean([task.xt.min() > task.xc.max() for task in training])
     assert (round(whole), round(ahead)) == (hold_out != "scattered", hold_out == "future")

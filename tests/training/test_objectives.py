@@ -108,6 +108,23 @@ def test_on_gp_tasks_the_squared_error_is_from_the_gps_mean():
     assert float(jit(lambda: objective(Toy(), KEY))()) == pytest.approx(np.mean(expected))
 
 
+def test_the_marginal_likelihood_of_independent_targets_is_their_likelihood():
+    np.testing.assert_allclose(
+        *map(losses, (objectives.marginal_likelihood, objectives.likelihood))
+    )
+
+
+def test_the_expected_likelihood_is_an_integral_over_the_oracles_labels():
+    source = GPTasks(context=(1, 3), targets=(1, 2))
+    tasks = source.sample(KEY, 3)
+    objective = objectives.Objective(source, objectives.expected_likelihood).on(tasks)
+    found = objective(lambda xc, yc, xt, mask: Normal(xt, STD + 0 * xt), KEY)
+    exact, real = source.oracle(tasks), np.asarray(tasks.target_mask)
+    laws = zip(*(np.asarray(a)[real, 0] for a in (exact.mean, exact.std, tasks.xt)), strict=True)
+    integrals = [stats.norm(m, s).expect(stats.norm(x, STD).logpdf) for m, s, x in laws]
+    assert found == pytest.approx(-np.mean(integrals))
+
+
 def test_adam_clips_warms_up_and_decays():
     steps, adam = 10, Adam(peak=0.1, steps=10, warmup=0.3)
     step, gradients = jit(adam.step), np.random.default_rng(0).normal(0, 0.7, (steps, 3))

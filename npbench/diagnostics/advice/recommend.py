@@ -12,18 +12,9 @@ Measured = Mapping[str, Any]
 
 
 def recommend(found: Measured) -> tuple[str, list[Reason]]:
-    """The simplest architecture that is known to reach the tolerance, by its name in `train`."""
     if not found["structured"]:
-        text = "y is noise about a fixed mean, and a CNP's summary holds a mean and a variance."
-        return "cnp", [Reason(text, ["theorem3"], "the fitted GP, which found no correlation.")]
-    if found["kernel"] == "polynomial":
-        return "cnp", [_finite_rank(found)]
-    convolutional = found["stationary_after_trend"] and len(found["x_columns"]) <= 2
-    reasons = [_summary(found), _coupling(found), _stationarity(found)]
-    if found["smoother_error"] <= found["tolerance"]:
-        return "pure-convcnp" if convolutional else "anp", [*reasons, _latent(found)]
-    sized = [_field(found), _grid(found), _depth(found)] if convolutional else [_depth(found)]
-    return "convcnp" if convolutional else "tnp", [*reasons, *sized, _latent(found)]
+        return "cnp", []
+    return "squaring-np", []
 
 
 def amount(value: float | list[float], unit: str | None = None) -> str:

@@ -94,7 +94,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         findings += [describe_practical(practical, kappa) for kappa in usable]
         findings.append(
             f"Those TNPs come with npbench. `npbench study learnt-depth` trained them by "
-            f"likelihood for {networks.STEPS:,} steps, and holds their checks and controls. "
+            f"expected likelihood for {networks.STEPS:,} steps, and holds their checks. "
             "--practical-steps N trains new ones."
             if steps is None
             else f"Those TNPs had only {steps:,} steps and no control, so they show no limit."
