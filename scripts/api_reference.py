@@ -11,8 +11,8 @@ import npbench
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "python.md"
 PUBLIC = {
-    "npbench": "train evaluate save load TrainedModel Prediction sample_tasks Task run InputError "
-    "RunError",
+    "npbench": "train evaluate save load TrainedModel Prediction predict TablePrediction "
+    "sample_tasks Task run InputError RunError",
     "npbench.models": "NeuralProcess Predictive Head GaussianHead LowRankHead Normal LowRankNormal "
     "JointNormal Mixture CNP ANP TNP TETNP PTTNP PureConvCNP ConvCNP Grid LatentNP SquaringNP MLP",
     "npbench.tasks": "Batch TaskSource HostSource GPTasks",
@@ -37,7 +37,7 @@ METHODS = {
     "Result": "verdict proof_fails table",
     "Check": "outcome margin unless or_inconclusive",
 }
-NOT_CONSTRUCTED = ("TrainedModel", "Kernel", "Check", "InputError", "RunError")
+NOT_CONSTRUCTED = ("TrainedModel", "TablePrediction", "Kernel", "Check", "InputError", "RunError")
 HEAD = """\
 # The Python reference
 

@@ -29,7 +29,7 @@ limits: >
   wide range it has to resolve finely. A `squaring-np` is built around a GP, and its kernels can
   represent this one.
 fixed:
-  kernel: The study's tasks are fixed, so that all five studies share one kernel.
+  kernel: The study's tasks are fixed, so that the studies on GP tasks share one kernel.
   dim_x: The study's tasks are fixed, and have one input.
 
 params:

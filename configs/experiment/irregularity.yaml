@@ -29,7 +29,7 @@ limits: >
   The same κ takes more noise where points crowd, so the layouts differ in noise as well. The inputs
   have one coordinate.
 fixed:
-  kernel: The study's tasks are fixed, so that all five studies share one kernel.
+  kernel: The study's tasks are fixed, so that the studies on GP tasks share one kernel.
   dim_x: The study's tasks are fixed, and have one input.
 
 params:

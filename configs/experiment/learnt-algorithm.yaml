@@ -30,7 +30,7 @@ limits: >
   uses. Methods that struggle on the same tasks have a positive cosine without sharing an algorithm.
   Richardson's and Newton–Schulz's iterates are the same polynomials, and differ only in pace.
 fixed:
-  kernel: The study's tasks are fixed, so that all five studies share one kernel.
+  kernel: The study's tasks are fixed, so that the studies on GP tasks share one kernel.
   dim_x: The study's tasks are fixed, and have one input.
 
 params:

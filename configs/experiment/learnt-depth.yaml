@@ -32,7 +32,7 @@ limits: >
   by the amount of training, which flattens its curve. An error below the polynomial's has no such doubt.
   A `squaring-np` counts only the layers of one solve, and is built around a GP.
 fixed:
-  kernel: The study's tasks are fixed, so that all five studies share one kernel.
+  kernel: The study's tasks are fixed, so that the studies on GP tasks share one kernel.
   dim_x: The study's tasks are fixed, and have one input.
 
 params:

@@ -34,7 +34,7 @@ limits: >
   which is kinder than hardware. A squaring layer costs two matrix products, and a Chebyshev layer one
   product with a vector.
 fixed:
-  kernel: The study's tasks are fixed, so that all five studies share one kernel.
+  kernel: The study's tasks are fixed, so that the studies on GP tasks share one kernel.
   dim_x: The study's tasks are fixed, and have one input.
 
 params:

@@ -47,7 +47,8 @@ method: >
   pair of tasks that the lower model cannot tell apart, with a map that differs on them and that
   hand-set weights of the upper model give; or a depth at which the construction beats Remez's
   bound for one layer fewer. Both sides are then trained on the separating map. The controls apply
-  the shift and the repetition to a map that ignores them, and add no layer.
+  the shift and the repetition to a map that ignores them, and add no layer. Each model that loses
+  a separation also has to learn a map that it represents.
 limits: >
   A collision is found for one random encoder, and the reflection covers even filters; shifts and
   repetitions cover all weights. The trained models are those of Table 1, on contexts of 8 points,

@@ -21,7 +21,7 @@ from npbench.paper.hierarchy.learners import LAYERS, Learner
 from npbench.paper.hierarchy.map_examples import MapParams, draw_examples
 from npbench.paper.hierarchy.separations import LENGTHSCALE
 from npbench.progress import track
-from npbench.result import Check, Result, Table, printed, proof, worst
+from npbench.result import Check, Result, Table, control, printed, proof, worst
 from npbench.training import in_parallel, side_by_side
 
 TASKS = MapParams(n=8, lengthscale=LENGTHSCALE, noise=0.01)
@@ -42,6 +42,8 @@ class Contest(NamedTuple):
 
     @property
     def name(self) -> str:
+        if self.lower == self.upper:
+            return f"{title(self.lower)} alone"
         first, second = (self.lower, self.upper)[:: -1 if self.relation == "⊄" else 1]
         return f"{title(first)} {self.relation} {title(second)}"
 
@@ -54,6 +56,9 @@ SEPARATIONS = [
     Contest(f"convcnp{LAYERS}", "anp", "non-stationary smoother", "⊄"),
     Contest("anp", f"convcnp{LAYERS}", "GP mean on a grid", "⊄"),
 ]
+ALONE = Contest("cnp", "cnp", "mean statistic")
+"""Every other loser wins some separation, which shows that its training works."""
+LEARNT = 0.02
 
 
 def run(params: Params, key: PRNGKeyArray) -> Result:
@@ -64,7 +69,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     ]
     hierarchy, table = in_parallel(
         lambda: measure_hierarchy(params, key),
-        lambda: contests([*SEPARATIONS, *deeper], params, key),
+        lambda: contests([*SEPARATIONS, ALONE, *deeper], params, key),
     )
     medians = table.groupby(["edge", "series"])["error"].median()
     gains = [medians[step.name, "upper"] / medians[step.name, "lower"] for step in deeper]
@@ -72,6 +77,7 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         checks=[
             *hierarchy.checks,
             *(c for pair in SEPARATIONS for c in judge(table, pair.name)),
+            *losers_can_learn(table),
             *judge_proof(hierarchy, params),
         ],
         tables=[*hierarchy.tables, Table("tasks", ABOUT, table, keys=["edge", "series", "seed"])],
@@ -124,6 +130,17 @@ def judge(table: pd.DataFrame, edge: str) -> list[Check]:
             "training did not bring out the difference"
         ),
     ]
+
+
+def losers_can_learn(table: pd.DataFrame) -> list[Check]:
+    checks = []
+    for loser in dict.fromkeys(pair.lower for pair in SEPARATIONS):
+        won = next(pair for pair in (*SEPARATIONS, ALONE) if pair.upper == loser)
+        errors = table.loc[(table["edge"] == won.name) & (table["series"] == "upper"), "error"]
+        name = f"{title(loser)} trained on the {won.map}, which it represents: error"
+        check = control(name, worst(errors), "<=", LEARNT, seeded=True)
+        checks.append(check.or_inconclusive("its losses may be those of the training"))
+    return checks
 
 
 def judge_proof(hierarchy: Hierarchy, params: Params) -> list[Check]:

@@ -1,0 +1,42 @@
+"""Test the advice on public data, into results/benchmarks/advice.csv.
+
+For each set, `advise --verify` advises a model, and then trains every candidate from three seeds.
+Arguments name some sets, whose rows are then replaced.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import public_data
+from filelock import FileLock
+
+from npbench._jax.cache import cache_compilations
+from npbench.data.dataset import read_dataset
+from npbench.diagnostics.advice.advise import advise
+from npbench.diagnostics.advice.settings import Settings
+from npbench.runs.diagnose import computing_exactly
+
+RESULTS = Path(__file__).parents[1] / "results" / "benchmarks" / "advice.csv"
+USUAL = Settings(
+    kernel=None, context=None, window=None, tolerance=0.05, verify=True, steps=1000, seed=0
+)
+
+
+def rows_of(name: str) -> pd.DataFrame:
+    with tempfile.TemporaryDirectory() as folder, computing_exactly():
+        file, x, y = public_data.write(name, Path(folder))
+        advice = advise(read_dataset(file, x, y), USUAL, str(file), {"x": x, "y": y})
+    scores = advice.to_result("advise").table("verification")
+    return scores.assign(data=name, advised=advice.measurements["recommendation"])
+
+
+if __name__ == "__main__":
+    cache_compilations()
+    for name in sys.argv[1:] or public_data.JUDGED:
+        rows = rows_of(name)
+        with FileLock(Path(tempfile.gettempdir(), "npbench-advice.lock")):
+            others = [pd.read_csv(RESULTS).query("data != @name")] if RESULTS.exists() else []
+            rows = pd.concat([*others, rows]).astype({"seed": "Int64"})
+            rows.to_csv(RESULTS, index=False, float_format="%.5g")
