@@ -20,7 +20,7 @@ from npbench.runs.diagnose import computing_exactly
 
 RESULTS = Path(__file__).parents[1] / "results" / "benchmarks" / "advice.csv"
 USUAL = Settings(
-    kernel=None, context=None, window=None, tolerance=0.05, verify=True, steps=1000, seed=0
+    kernel=None, context=None, window=None, tolerance=0.05, verify=True, steps=None, seed=0
 )
 
 

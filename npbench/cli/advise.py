@@ -32,8 +32,8 @@ def command(
         bool, typer.Option("--verify", help="Train the candidates, and score them on the data.")
     ] = False,
     steps: Annotated[
-        int, typer.Option(metavar="N", help="Training steps to advise and verify.")
-    ] = 1000,
+        int | None, typer.Option(metavar="N", help="Training steps; one a row, from 100 to 1,000.")
+    ] = None,
     hold_out: table.HoldOut = None,
     missing: table.Missing = None,
     decimal: table.Decimal = None,

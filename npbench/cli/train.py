@@ -92,7 +92,21 @@ def command(
         raise typer.Exit(130) from None
     scores = run.result.tables[0]
     print_scores(scores.rows[["score", "value", "standard_error"]].to_numpy(), scores.about)
+    if data:
+        _warn_if_memorised(run.result)
     print(f"Files: {folder}")
+
+
+def _warn_if_memorised(result: Any) -> None:
+    trained = -result.table("learning_curve")["loss"].tail(20).mean()
+    validated = result.table("scores").set_index("score")["value"]["loglik"]
+    if validated < trained - 1:
+        print(
+            f"Warning: the log-likelihood is {trained:.2f} on the training rows and {validated:.2f} "
+            "on the validation rows. The model has learnt its rows by heart, or the series has "
+            "changed. Try fewer --steps, or `npbench predict` without a model.",
+            file=sys.stderr,
+        )
 
 
 def parse(

@@ -1,4 +1,4 @@
-"""Sizes that train in under a minute on one core. The studies compare them, and `advise` gives them."""
+"""Sizes that train in under a minute. The studies compare them, and `advise` gives them."""
 
 from typing import Any
 

@@ -27,9 +27,10 @@ def choose_columns(
     named, outputs = tuple(dict.fromkeys(find(table, n) for n in x)), [find(table, y)] if y else []
     if len(named) > MOST_INPUTS:
         raise InputError(f"{len(named)} --x columns are past the limit of {MOST_INPUTS}")
-    for column in {*outputs, group} & {*named} | {group} & {*outputs}:
+    given = [*named, *outputs, *([] if group is None else [group])]
+    for column in (column for column in given if given.count(column) > 1):
         raise InputError(f"column '{table.name(column)}' can be only one of --x, --y and --group")
-    spare = [c for c in _numeric(table) if c not in (*named, *outputs, group)]
+    spare = [c for c in _numeric(table) if c not in given]
     time = _spread_time(table, [c for c in table.cells if c not in (*outputs, group)])
     inputs = [(column,) for column in named]
     if time and not named and not set(spare) - set(time) and not outputs:
@@ -39,7 +40,7 @@ def choose_columns(
     elif not named and len(dated := [c for c in spare if holds_dates(table, c)]) == 1:
         inputs = [(dated[0],)]
     spare = [column for column in spare if not any(column in axis for axis in inputs)]
-    needed = [flag for flag, given in (("--x", inputs), ("--y", outputs)) if not given]
+    needed = [flag for flag, found in (("--x", inputs), ("--y", outputs)) if not found]
     if len(spare) < len(needed) and table.cells.shape[1] == 2:  # Reading tells what is wrong.
         spare = [column for column in (0, 1) if (column,) not in inputs and column not in outputs]
     if len(spare) < len(needed):

@@ -97,10 +97,15 @@ def read(
     table = as_one_series(table) if y in (None, "value") else table
     by = None if group is None else find(table, group)
     inputs, output = choose_columns(table, x, y, by)
-    used, own = [c for axis in inputs for c in axis] + [by] * (by is not None), len(table.cells)
+    used, own = (
+        [c for axis in inputs for c in axis] + ([] if by is None else [by]),
+        len(table.cells),
+    )
     table = table if at is None else _with_rows(table, at, used)
     absent = MISSING | {word.strip().lower() for word in missing}
-    lacking = table.cells[[*used, output]].map(lambda cell: cell.lower() in absent).to_numpy(bool)
+    lacking: Any = (
+        table.cells[[*used, output]].map(lambda cell: cell.lower() in absent).to_numpy(bool)
+    )
     placed, blank = ~lacking[:, :-1].any(axis=1), lacking[:, -1].copy()
     texts = [text_of(table, axis) for axis in inputs]
     footer = np.flatnonzero(blank[:own])  # A note below the table has no y either.
@@ -110,7 +115,7 @@ def read(
     require_rows(int((placed & ~blank).sum()), own - int((placed & ~blank).sum()))
 
     usual, columns, dated = _usual_marks(table), [], []
-    for axis, text in zip(inputs, (text[placed] for text in texts), strict=True):
+    for axis, text in zip(inputs, (text.loc[placed] for text in texts), strict=True):
         written = holds_dates(table, axis[0])
         spelling = ISO if axis[1:] and not written else _date_format(text, date_format)
         dated.append(written or bool(spelling))
@@ -151,15 +156,13 @@ def require_rows(rows: int, dropped: int, why: str = "with a missing value") -> 
         raise InputError(f"too few rows: {rows}{also}; a fit needs at least {LEAST_ROWS}")
 
 
-def _checked(
-    data: Dataset, others: pd.DataFrame, by: int | None, table: Table, keep: bool
-) -> Dataset:
+def _checked(data: Dataset, others: Any, by: int | None, table: Table, keep: bool) -> Dataset:
     """Sorted, and without wild values. `others` are the cells of its rows that are no x or y."""
     for name, values in zip([*data.x_names, data.y_name], [*data.x.T, data.y], strict=True):
         if np.ptp(values) < 1e-100:
             raise InputError(f"column '{name}' is constant, so there is nothing to fit")
     data = replace(data, groups=None if by is None else others[by].to_numpy(str))
-    order = np.lexsort([data.y, *data.x.T[::-1], *[data.groups] * (by is not None)])
+    order = np.lexsort([data.y, *data.x.T[::-1], *([] if data.groups is None else [data.groups])])
     data, others, wild = data.take(order), others.iloc[order], np.zeros(len(order), bool)
     if not keep:
         oddities.refuse_codes(data.y, data.y_name)
@@ -174,7 +177,7 @@ def _checked(
         return data
     named = [f"{y:.12g} in line {n}" for y, n in zip(data.y[wild], others.index[wild], strict=True)]
     warning = (
-        f"Left out as far from all other values: {', '.join(named[:5])}{', ...' * (len(named) > 5)}. "
+        f"Left out, as far from all others: {', '.join(named[:5])}{', ...' * (len(named) > 5)}. "
         "--keep-extremes keeps such rows."
     )
     return replace(data.take(~wild), warnings=[warning])

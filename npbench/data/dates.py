@@ -52,7 +52,7 @@ def parse_dates(cells: pd.Series, spelling: str | None = None) -> np.ndarray:
     expected = "a date that npbench knows" if best == ISO else f"a date like {best}"
     refuse_any(cells, np.isnan(readings[best]), f"{expected} (see --date-format)")
     for other in (each for each in others if not np.isnan(readings[each]).any()):
-        for line, cell in cells[readings[other] != readings[best]][:1].items():
+        for line, cell in cells.loc[readings[other] != readings[best]].head(1).items():
             raise InputError(
                 f"line {line}: {cell!r} in column '{cells.name}' could have the day or the month "
                 f"first; pass --date-format {best} or --date-format {other}"

@@ -15,14 +15,14 @@ def refuse_codes(y: np.ndarray, name: str) -> None:
         is_round = code % 1 == 0 or set(f"{abs(code):g}") <= {*"9."}
         if code and is_round and counts[end] > 2 and np.abs(rest - code).min() > 2 * np.ptp(rest):
             raise InputError(
-                f"{code:.12g} stands in {counts[end]} rows of column '{name}', far from every other "
-                f"value. If it means that the value is missing, pass --missing {code:.12g}; "
+                f"{code:.12g} stands in {counts[end]} rows of column '{name}', far from all "
+                f"other values. If it means that a value is missing, pass --missing {code:.12g}; "
                 "otherwise pass --keep-extremes"
             )
 
 
 def wild(y: np.ndarray) -> np.ndarray:
-    """The few values of a sorted series that are far from their neighbours and from all the rest."""
+    """The few values of a sorted series that are far from their neighbours and from the rest."""
     low, high = np.quantile(y, [0.05, 0.95], method="nearest")
     far = np.maximum(low - y, y - high) > 6 * (high - low)
     far &= np.abs(y - median_filter(y, 7, mode="mirror")) > 6 * (high - low)
@@ -32,7 +32,7 @@ def wild(y: np.ndarray) -> np.ndarray:
 
 
 def refuse_pooled_series(x: np.ndarray, y: np.ndarray, labels: dict[str, pd.Series]) -> None:
-    """Repeated measurements differ by noise. Separate series keep their distance from row to row."""
+    """Repeated measurements differ by noise. Separate series stay apart from row to row."""
     place = np.cumsum(np.append(0, (x[1:] != x[:-1]).any(axis=1)))
     apart = pd.Series(y - (np.bincount(place, y) / np.bincount(place))[place])
     for name, label in labels.items() if place[-1] < 0.75 * len(y) else ():

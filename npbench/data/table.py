@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from charset_normalizer import from_bytes
@@ -29,9 +30,10 @@ Row = list[str]
 
 @dataclass(frozen=True)
 class Table:
-    """`cells` are text, by line number and position. `headers` could name them, the likeliest first."""
+    """`cells` are text, by line number and position. The likeliest of the `headers` is first."""
 
-    cells: pd.DataFrame
+    cells: Any
+    """A DataFrame. pandas' own types cannot follow a selection."""
     headers: list[Row]
     separator: str = ","
 
@@ -159,7 +161,8 @@ def _top(separator: str, rows: dict[int, Row], data: list[Row]) -> tuple[int, in
             f"line {max(before) + 1} names {len(last)} columns but the rows have {width}; "
             "if commas also mark decimals, save the file with semicolons between the columns"
         )
-    ranked = sorted([*headers.values()][::-1], key=lambda row: all(map(_UNIT.fullmatch, row)))
+    nearest_first = [*headers.values()][::-1]
+    ranked = sorted(nearest_first, key=lambda row: all(map(_UNIT.fullmatch, row)))
     width = max(width, len(ranked[0])) if ranked and separator != " " else width
     return start, width, [_padded(row, width) for row in ranked]
 

@@ -26,8 +26,8 @@ def described(reading: Reading, targets: Targets, found: TablePrediction, named:
     data, scores = reading.data, found.scores.set_index("method").to_dict("index")
     best, inputs = max(scores, key=lambda name: scores[name]["loglik"]), list(data.x_names)
     overview = {
-        "Data": f"'{data.y_name}' against {', '.join(map(repr, inputs))}; {len(data.y):,} rows used, "
-        f"{data.rows_dropped:,} without a value",
+        "Data": f"'{data.y_name}' against {', '.join(map(repr, inputs))}; "
+        f"{len(data.y):,} rows used, {data.rows_dropped:,} without a value",
         "Trial": f"{scores[GP]['rows']:,} known rows were held out as for a {found.job}",
     }
     for name, score in scores.items():

@@ -34,10 +34,14 @@ class Predicted(NamedTuple):
     draws: Floats
 
 
+def room_for(targets: int, samples: int) -> Predicted:
+    return Predicted(np.empty(targets), np.empty(targets), np.empty((targets, samples)))
+
+
 class Asked(NamedTuple):
     """How many joint samples to draw, and with what."""
 
-    count: int = 0
+    samples: int = 0
     rng: np.random.Generator = np.random.default_rng(0)
 
 
@@ -48,7 +52,7 @@ class Method(Protocol):
 def in_stretches(
     solve: Method, size: int, reach: int, x: Floats, y: Floats, targets: Floats, asked: Asked
 ) -> Predicted:
-    found = Predicted(*np.empty((2, len(targets))), np.empty((len(targets), asked.count)))
+    found = room_for(len(targets), asked.samples)
     for context, chosen in track(list(stretches(x, targets, size, reach)), "Predicting"):
         parts = solve(x[context], y[context], targets[chosen], asked)
         for whole, part in zip(found, parts, strict=True):
@@ -57,7 +61,7 @@ def in_stretches(
 
 
 def reach_for(size: int, x: Floats, targets: Floats, period: float | None) -> int:
-    """The rows to take a context from: six times as far back as a forecast goes on, and four seasons."""
+    """The rows to take a context from: six times a forecast's length, and four seasons."""
     if x.shape[1] > 1:
         return size
     beyond = max(targets.max() - x.max(), x.min() - targets.min())
@@ -85,7 +89,7 @@ class Shipped:
             np.resize(y, (n, 1)),
             np.resize(targets, (m, x.shape[1])),
         )
-        found = _law(self.model, *padded, np.arange(n) < len(x), joint=asked.count > 0)
+        found = _law(self.model, *padded, np.arange(n) < len(x), joint=asked.samples > 0)
         mean, std, covariance = (np.asarray(part)[: len(targets)] for part in found)
         return Predicted(mean, std, _draws(mean, lambda: covariance[:, : len(mean)], asked))
 
@@ -129,7 +133,7 @@ class FittedGP:
 
 @cache
 def shipped(inputs: int, seed: int = 0) -> Any:
-    """The one for series or for fields. In float64, a smooth series keeps the digits of its noise."""
+    """The one for series or for fields. Only float64 resolves a smooth series' noise."""
     name = f"pretrained:{SHIPPED}-{'series' if inputs == 1 else 'fields'}/{seed}"
     return cast(checkpoints.load(Path(name)).model, np.float64)
 
@@ -146,7 +150,7 @@ def _tile(kernel: Kernel, x1: Floats, x2: Floats) -> Array:
 
 
 def _draws(mean: Floats, covariance: Callable[[], Floats], asked: Asked) -> Floats:
-    if not asked.count:
+    if not asked.samples:
         return np.empty((len(mean), 0))
     draw = asked.rng.multivariate_normal
-    return draw(mean, covariance(), asked.count, check_valid="ignore", method="eigh").T
+    return draw(mean, covariance(), asked.samples, check_valid="ignore", method="eigh").T

@@ -1,4 +1,4 @@
-"""The baseline that anyone would try first: copy a neighbour, or the same time in the last season."""
+"""The baseline that anyone tries first: copy a neighbour, or the same time in the last season."""
 
 from dataclasses import dataclass
 
@@ -22,12 +22,12 @@ class Naive:
 
     def __call__(self, x: Floats, y: Floats, targets: Floats, asked: Asked) -> Predicted:
         tree = KDTree(x)
-        distances, rows = tree.query(targets)
+        distances, rows = map(np.asarray, tree.query(targets))
         spacing = _spacing(tree)
         lags = np.geomspace(spacing, np.ptp(x, axis=0).max() / 2 + spacing, _LAGS)
         squares = _mean_squares(tree, y, lags, spacing)
 
-        def apart(distance: Floats) -> Floats:
+        def apart(distance: np.ndarray) -> Floats:
             return np.interp(distance, lags, squares)
 
         mean, variance = y[rows], apart(distances)
@@ -44,7 +44,7 @@ class Naive:
             seasons = np.ceil(np.maximum(targets[:, 0] - x[-1, 0], 1e-9) / self.period - 1e-6).clip(
                 1
             )
-            missed, rows = tree.query(targets - self.period * seasons[:, None])
+            missed, rows = map(np.asarray, tree.query(targets - self.period * seasons[:, None]))
             steps = self.period * np.arange(1, _LAGS + 1)
             seasonal = np.interp(
                 self.period * seasons, steps, _mean_squares(tree, y, steps, spacing)
@@ -61,7 +61,7 @@ def _spacing(tree: KDTree) -> float:
 
 
 def _mean_squares(tree: KDTree, y: Floats, lags: Floats, spacing: float) -> Floats:
-    """Of the change in y over each distance. Where no rows are so far apart, the one before holds."""
+    """Of the change in y over each distance. Without rows so far apart, the last holds."""
     starts, found = np.arange(tree.n)[:: -(-tree.n // _SAMPLE)], []
     along = np.eye(tree.m)[np.arange(len(starts)) % tree.m]
     for lag in lags:

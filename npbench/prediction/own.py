@@ -69,7 +69,7 @@ class Own:
         else:
             x, targets = x * self.unit, targets * self.unit
         task, draws = (x, (y - centre) / scale, targets), np.empty((0, len(targets), 1))
-        if asked.count:
-            draws = self.model.sample(*task, asked.count, int(asked.rng.integers(2**31)))
+        if asked.samples:
+            draws = self.model.sample(*task, asked.samples, int(asked.rng.integers(2**31)))
         mean, std = (moment[:, 0].astype(float) for moment in self.model.predict(*task))
         return Predicted(centre + scale * mean, scale * std, centre + scale * draws[..., 0].T)

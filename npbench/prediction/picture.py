@@ -24,10 +24,10 @@ def picture(
     wanted = list(rows_by(groups, len(x)).items())[: MOST_PANELS if x.shape[1] == 1 else 1]
     for number, (name, rows) in enumerate(wanted):
         series, rows = known[name], _some(rows)
-        placed = ((each + shift) / unit for each in (series.x, x[rows]))
+        seen, asked = ((each + shift) / unit for each in (series.x, x[rows]))
         draw = _bands if x.shape[1] == 1 else _maps
         part, drawn = draw(
-            *placed, series.y, results[rows], number, [*labels, literal(data.y_name)]
+            seen, asked, series.y, results[rows], number, [*labels, literal(data.y_name)]
         )
         parts.append(part.assign(panel=number))
         panels += [
@@ -102,7 +102,7 @@ def _maps(
 
     def panel(kind: str) -> Panel:
         limits = (None, None) if kind == "deviation" else (y.min(), y.max())
-        columns = {"table": "picture", "x": "x", "y": "y", "value": "value"}
+        columns: dict = {"table": "picture", "x": "x", "y": "y", "value": "value"}
         return Panel(
             marks=[Map(**columns, where={"kind": kind}, label=labels[2], limits=limits)],
             title=kind if kind == "observed" else f"predicted {kind}",

@@ -15,7 +15,7 @@ from npbench.evaluation.trained import TrainedModel
 from npbench.gp import Floats
 from npbench.prediction import trials
 from npbench.prediction.fitted.fit import fit_gp
-from npbench.prediction.methods import SHIPPED, Asked, FittedGP, Method, Predicted, Shipped, shipped
+from npbench.prediction.methods import SHIPPED, Asked, FittedGP, Method, Shipped, room_for, shipped
 from npbench.prediction.naive import Naive
 from npbench.prediction.neighbours import MOST_TARGETS, evenly
 from npbench.prediction.own import Own
@@ -92,13 +92,11 @@ def predict(reading: Reading, targets: Targets, model: Any, settings: Settings) 
         {"method": name} | trials.scores(pd.concat([errors[name] for *_, errors in tried]))
         for name in names
     )
-    able = scores[(scores["method"] != NAIVE) | (not settings.samples)]
-    method = chosen or str(able["method"][able["loglik"].fillna(-np.inf).idxmax()])
+    ranked = scores.sort_values("loglik", ascending=False, kind="stable")["method"]
+    method = chosen or next(name for name in ranked if name != NAIVE or not settings.samples)
 
     asked, warnings = Asked(settings.samples, np.random.default_rng(settings.seed)), []
-    mean, std, draws = Predicted(
-        *np.empty((2, len(targets.x))), np.empty((len(targets.x), asked.count))
-    )
+    mean, std, draws = room_for(len(targets.x), asked.samples)
     for (series, rows), (plan, methods, _) in zip(every, tried, strict=True):
         last = methods[method]
         if isinstance(last, FittedGP):
@@ -119,7 +117,7 @@ def predict(reading: Reading, targets: Targets, model: Any, settings: Settings) 
     results = dict(
         zip(_RESULTS, (mean, std, mean - trials.Z * std, mean + trials.Z * std), strict=True)
     )
-    samples = pd.DataFrame(draws, columns=[f"sample_{n + 1}" for n in range(asked.count)])
+    samples = pd.DataFrame(draws, columns=[f"sample_{n + 1}" for n in range(asked.samples)])
     warnings += _miscalibration(scores.set_index("method").loc[method])
     return TablePrediction(
         inputs.assign(**results),
@@ -188,6 +186,4 @@ def _tried(
 def _miscalibration(score: Any) -> list[str]:
     if score["coverage"] >= 0.8:
         return []
-    return [
-        f"The 95% interval held only {score['coverage']:.0%} of the held-out rows: it is too narrow."
-    ]
+    return [f"The 95% interval held only {score['coverage']:.0%} of the held-out rows. Widen it."]

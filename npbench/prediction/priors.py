@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -59,7 +60,7 @@ class Series(_Simulated):
         def shocks() -> np.ndarray:
             return rng.standard_t(_between(rng, 3.5, 100), _STEPS) * np.exp(volatility)
 
-        def part(chance: float, least: float, most: float, values: np.ndarray) -> np.ndarray:
+        def part(chance: float, least: float, most: float, values: Any) -> np.ndarray:
             return _often(rng, chance) * _between(rng, least, most) * _sized(values)
 
         damping, turn = 1 - 1 / _between(rng, 3, 60), 2 * np.pi / (period * step)
@@ -87,7 +88,7 @@ class Series(_Simulated):
 
 
 class Fields(_Simulated):
-    """Random fields of any smoothness, stretched and uneven, on a lattice or a scattered part of it."""
+    """Random fields of any smoothness, stretched and uneven, on a lattice or part of one."""
 
     def draw(self, rng: Generator) -> tuple[np.ndarray, np.ndarray, int, Job]:
         def field(least: float, most: float) -> np.ndarray:
@@ -98,7 +99,7 @@ class Fields(_Simulated):
             squares = (along * stretch) ** 2 + (across / stretch) ** 2
             squares *= (2 * np.pi * _between(rng, least, most)) ** 2 / (2 * smoothness)
             white = fft.rfft2(rng.normal(size=(_SIDE, _SIDE)))
-            values = fft.irfft2(white * (1 + squares) ** (-(smoothness + 1) / 2))
+            values: Any = fft.irfft2(white * (1 + squares) ** (-(smoothness + 1) / 2))
             return (values - values.mean()).ravel() / values.std()
 
         x = np.indices((_SIDE, _SIDE), float).reshape(2, -1).T

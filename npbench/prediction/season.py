@@ -1,7 +1,6 @@
 """The periods of a series, from the peaks that stand out of its periodogram."""
 
 import numpy as np
-from scipy import fft
 
 _MOST_NODES, _FINER = 2**17, 8
 _LEAST_CYCLES = 2.5
@@ -9,7 +8,7 @@ _CALENDAR = np.array([1, 7, 365.25])
 
 
 def periods(x: np.ndarray, y: np.ndarray) -> list[float]:
-    """The likeliest first, or none. A trend's power is at every low frequency, so it makes no peak."""
+    """The likeliest first, or none. A trend raises all low frequencies, so it makes no peak."""
     sites, site = np.unique(x, return_inverse=True)
     if len(sites) < 12:
         return []
@@ -18,7 +17,7 @@ def periods(x: np.ndarray, y: np.ndarray) -> list[float]:
     nodes = np.arange(min(round(np.ptp(sites) / step) + 1, _MOST_NODES))
     values = np.interp(sites[-1] - step * nodes, sites, np.bincount(site, y) / np.bincount(site))
     values -= np.polynomial.Polynomial.fit(nodes, values, 1)(nodes)
-    power = np.abs(fft.rfft(values * np.hanning(len(nodes)), _FINER * len(nodes))) ** 2
+    power = np.abs(np.fft.rfft(values * np.hanning(len(nodes)), _FINER * len(nodes))) ** 2
     cycles, knots = np.arange(len(power)) / _FINER, np.geomspace(2, len(nodes) / 2, 40)
     usual = [np.median(power[(cycles > knot / 2) & (cycles < 2 * knot + 8)]) for knot in knots]
     heights = power / (np.interp(cycles, knots, usual) + 1e-9 * power.max() + 1e-300)

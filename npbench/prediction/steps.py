@@ -1,4 +1,4 @@
-"""The steps of a series: the rows that it lacks or goes on with, written as its file writes them."""
+"""The steps of a series: the rows that it lacks or goes on with, spelt as its file does."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def absent(x: np.ndarray, dated: bool) -> np.ndarray:
 def written(
     values: np.ndarray, cells: pd.Series, known: np.ndarray | None, given: str | None
 ) -> list[str]:
-    """`values` in the manner of a column's `cells`. For a date or a part of one, they mean `known`."""
+    """`values` in the manner of a column's `cells`. If those are dates, they mean `known`."""
     if known is None:
         places = max(len(re.sub(r"^[^.,]*$|^.*[.,]|\D.*", "", cell)) for cell in cells)
         style = ".12g" if cells.str.contains("[eE]").any() else f".{min(places, 12)}f"
@@ -70,7 +70,7 @@ def _nodes(x: np.ndarray, dated: bool, start: float, count: int) -> np.ndarray:
             if stamps.is_month_end.all()
             else pd.DateOffset(months=months)
         )
-    elif gap == pd.Timedelta(days=1) and stamps.day_of_week.max() < 5:
+    elif gap == pd.Timedelta(days=1) and np.max(stamps.day_of_week) < 5:
         offset = pd.offsets.BDay()
     else:
         offset = gap

@@ -1,4 +1,4 @@
-"""Files in the shapes that public data comes in. Each has to give the values that it was made from."""
+"""Files in the shapes that public data comes in. Each has to give back its values."""
 
 import numpy as np
 import pandas as pd

@@ -58,7 +58,8 @@ def test_from_a_file_to_a_model_to_a_forecast(cli, tmp_path):
         "tasks.context=40",
     )
     train = "train", "convcnp", "--data", "data.csv", "--steps", 400, "learning_rate=0.01", *small
-    assert cli(*train, "--output", "model")[0] == 0
+    code, _, errors = cli(*train, "--output", "model")
+    assert code == 0 and "Warning" not in errors
     assert json.loads(cli("evaluate", "model", "--json")[1])["count"] == 256
 
     model, task = (
@@ -82,3 +83,20 @@ def test_from_a_file_to_a_model_to_a_forecast(cli, tmp_path):
     assert "is not the file that this training read" in cli("evaluate", "model")[2]
     (tmp_path / "data.csv").unlink()
     np.testing.assert_equal(npbench.load("model").predict(*task).mean, mean)
+
+
+def test_a_model_that_learnt_noise_by_heart_says_so(cli):
+    pd.DataFrame({"x": T[:30], "y": np.random.default_rng(0).normal(size=30)}).to_csv(
+        "data.csv", index=False
+    )
+    small = (
+        "model.dim=16",
+        "model.width=32",
+        "training.batch=4",
+        "learning_rate=0.02",
+        "tasks.held_out=16",
+    )
+    code, _, errors = cli(
+        "train", "cnp", "--data", "data.csv", "--steps", 800, "training.optimiser=muon", *small
+    )
+    assert code == 0 and "learnt its rows by heart" in errors

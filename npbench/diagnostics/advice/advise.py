@@ -63,7 +63,8 @@ def advise(read: Dataset, settings: Settings, file: str, options: Mapping[str, A
         "context": settings.context,
         "window": settings.window,
     }
-    found["settings"] = candidates.settings_of(found["recommendation"], x.shape[1], settings.steps)
+    steps = settings.steps or candidates.usual_steps(len(every.y))
+    found["settings"] = candidates.settings_of(found["recommendation"], x.shape[1], steps)
     found["train_command"] = candidates.command(
         found["recommendation"], file, asked, found["settings"]
     )
@@ -72,7 +73,7 @@ def advise(read: Dataset, settings: Settings, file: str, options: Mapping[str, A
     if settings.verify:
         from npbench.diagnostics.advice.verify import verify  # Only this needs optax.
 
-        scores, best = verify(file, asked, fit.name, settings.steps, settings.seed)
+        scores, best = verify(file, asked, fit.name, steps, settings.seed)
         found["verification"] = tables_and_figures.verification_summary(
             scores, found["recommendation"]
         )

@@ -18,6 +18,11 @@ def names(inputs: int) -> list[str]:
     return [name for name in SMALL if name != "convcnp" or inputs in _CONVCNP]
 
 
+def usual_steps(rows: int) -> int:
+    """About sixty passes over the rows. With many more, a model learns a short series by heart."""
+    return min(max(rows, 100), 1000)
+
+
 def settings_of(name: str, inputs: int, steps: int) -> dict[str, Any]:
     steps = max(round(steps * _SHARE_OF_STEPS.get(name, 1)), 1)
     own = _CONVCNP[inputs] if name == "convcnp" else {}

@@ -14,5 +14,5 @@ class Settings(Parameters):
     tolerance: Annotated[float, Interval(ge=1e-6, lt=1)]
     verify: bool
     hold_out: str | None = None
-    steps: Steps
+    steps: Steps | None
     seed: Seed

@@ -1,4 +1,4 @@
-"""Testing the advice: train each candidate as `train --data` would, and score it on the rows set aside."""
+"""Testing the advice: each candidate is trained and validated as `train --data` would."""
 
 from collections.abc import Callable, Mapping
 from itertools import product
@@ -26,7 +26,7 @@ SEEDS, TASKS = 3, 128
 def verify(
     file: str, tasks: Mapping[str, Any], kernel: str, steps: int, seed: int
 ) -> tuple[pd.DataFrame, Checkpoint]:
-    """The scores of the GP and of each candidate and seed, in the user's units, and the best model."""
+    """The scores of the GP and of each training, in the user's units, and the best model."""
     shared = settings_for(
         Path(file), {f"tasks.{key}": value for key, value in tasks.items() if value}
     )
@@ -36,7 +36,9 @@ def verify(
         max(source.training, key=lambda part: len(part.y)),
     )
     gp = FittedGP(fit_gp(longest.x, longest.y, kernel, np.random.default_rng(seed)))
-    rows = [("gp", None, *_scores(held, lambda x, y, at: gp.solve(x, y[:, 0], at, Asked())[:2]))]
+    rows: list[tuple] = [
+        ("gp", None, *_scores(held, lambda x, y, at: gp.solve(x, y[:, 0], at, Asked())[:2]))
+    ]
     points, trained = [*product(candidates.names(source.dim_x), range(SEEDS))], []
     for done, (name, number) in enumerate(points):
         report(f"Training {name}, seed {number + 1} of {SEEDS}", done, len(points))

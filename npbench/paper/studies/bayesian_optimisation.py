@@ -20,7 +20,7 @@ from npbench.tasks import Batch
 
 EVALUATIONS, FIRST, NODES, NOISE = 14, 2, 96, 0.05
 LEVEL = 0.1
-"""A model that gives up less than this share of the GP's gain over random search is level with it."""
+"""A model that loses less than this share of the GP's gain over random search is level."""
 Surrogate = Callable[[Batch], tuple[Floats, Floats]]
 
 
@@ -76,9 +76,11 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         ).or_inconclusive("the training falls short of what the network can represent"),
     ]
     findings = [
-        f"After {EVALUATIONS} evaluations the mean regrets are {contest.ranking(rows, 'regret', -1)}. The "
-        f"exact GP has {exactly:.3f}, and random search {blindly:.3f}.",
-        f"Of the GP's gain over random search, the TNP loses {lost('tnp')} and {rival} {lost(rival)}.",
+        f"After {EVALUATIONS} evaluations the mean regrets are "
+        f"{contest.ranking(rows, 'regret', -1)}. The exact GP has {exactly:.3f}, "
+        f"and random search {blindly:.3f}.",
+        f"Of the GP's gain over random search, the TNP loses {lost('tnp')} "
+        f"and {rival} {lost(rival)}.",
     ]
     shares: Rows = pd.DataFrame(
         row for name in CONTEST.models(params) for row in lost(name).rows(series=name)

@@ -83,7 +83,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     ]
 
     def measure(training: Training, module: object) -> list[dict]:
-        tasks, ceiling = (each[training.series == "control"] for each in (tests, ceilings))
+        family = int(training.series == "control")
+        tasks, ceiling = tests[family], ceilings[family]
         found = contest.scores(tasks, *contest.moments(module, tasks))
         return [found | {"below_ceiling": ceiling - found["loglik"]}]
 
@@ -101,8 +102,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     short = where(rows, series="cnp", effort=FULL)["below_ceiling"].mean()
     findings = [
         f"The log-likelihoods are {contest.ranking(rows)}, and the ceiling is {ceilings[0]:.3f}.",
-        f"The CNP ends {short:.2f} below the ceiling. Its lead over {rival}, the strongest rival with "
-        f"attention, is {contest.lead(rows, 'cnp', rival)}.",
+        f"The CNP ends {short:.2f} below the ceiling. Its lead over {rival}, the strongest rival "
+        f"with attention, is {contest.lead(rows, 'cnp', rival)}.",
     ]
     figure = Figure(
         name="few_shot",

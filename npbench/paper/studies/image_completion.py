@@ -73,13 +73,16 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         seeded=True,
     ).or_inconclusive("the training falls short of a linear predictor")
     findings = [
-        f"The log-likelihoods are {contest.ranking(rows)}. The images' own Gaussian has {linear['loglik']:.3f}.",
-        f"The RMSEs are {contest.ranking(rows, 'rmse', -1)}, and the Gaussian's is {linear['rmse']:.3f}.",
+        f"The log-likelihoods are {contest.ranking(rows)}. "
+        f"The images' own Gaussian has {linear['loglik']:.3f}.",
+        f"The RMSEs are {contest.ranking(rows, 'rmse', -1)}, "
+        f"and the Gaussian's is {linear['rmse']:.3f}.",
         f"The ANP's lead over {rival}, its strongest rival, is {contest.lead(rows, 'anp', rival)}.",
     ]
     figure = Figure(
         name="images",
-        caption="Completing digits that no model has seen. Bars are medians, and whiskers span the seeds.",
+        caption="Completing digits that no model has seen. Bars are medians, and "
+        "whiskers span the seeds.",
         panels=[contest.panel(linear["loglik"], "the images' own Gaussian")],
     )
     checks = contest.unless_brief([*contest.keeps_up(rows, "anp", rival), learnt], params)

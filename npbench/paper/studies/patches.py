@@ -57,5 +57,5 @@ class Patches:
             weights = np.linalg.solve(covariance[np.ix_(known, known)], cross)
             variance = covariance[asked, asked] - (weights * cross).sum(axis=0)
             found.append((mean[asked] + (y[real] - mean[known]) @ weights, np.sqrt(variance)))
-        means, stds = np.moveaxis(found, 1, 0)[..., None]
+        means, stds = np.moveaxis(np.array(found), 1, 0)[..., None]
         return means, stds

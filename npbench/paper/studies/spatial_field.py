@@ -96,8 +96,9 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
         seeded=True,
     ).or_inconclusive("the training falls short of a linear predictor")
     findings = [
-        f"On {name} samples the log-likelihoods are {contest.ranking(part)}. The best linear prediction "
-        f"has {linear[name]:.3f}. The ConvCNP's lead over {rival} is {contest.lead(part, 'convcnp', rival)}."
+        f"On {name} samples the log-likelihoods are {contest.ranking(part)}. "
+        f"The best linear prediction has {linear[name]:.3f}. "
+        f"The ConvCNP's lead over {rival} is {contest.lead(part, 'convcnp', rival)}."
         for name, part in parts.items()
     ]
     weights = full.groupby("series")["weights"].first()
@@ -106,7 +107,8 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     )
     figure = Figure(
         name="field",
-        caption="Heights in a part of the map that no model has seen. Bars are medians, and whiskers span the seeds.",
+        caption="Heights in a part of the map that no model has seen. Bars are medians, and "
+        "whiskers span the seeds.",
         panels=[
             contest.panel(linear[n], "best linear prediction", f"{n} samples", sampling=n)
             for n in SAMPLINGS

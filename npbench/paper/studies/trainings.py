@@ -22,7 +22,7 @@ _finished: ContextVar[Path | None] = ContextVar("finished", default=None)
 
 @dataclass(frozen=True)
 class Training:
-    """A `model` on RBF `tasks`, or those of a class. `labels` are the columns that tell it from the study's others.
+    """A `model` on RBF `tasks`, or those of a class. `labels` tell it from the others.
 
     `effort` multiplies the steps: twice the usual shows whether a result has converged. The series
     has the model's name, unless it is `called` something else.

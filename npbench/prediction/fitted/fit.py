@@ -72,7 +72,7 @@ class Fit:
         return (y - self.mean(x)) / self.y_unit
 
     def in_user_units(self) -> dict[str, Any]:
-        """A value for each input is a list if there are several. The lengthscale is the first term's."""
+        """With several inputs a value is a list. The lengthscale is the first term's."""
         scale = self.optimum.evidence.scale * self.y_unit
         found = [self._term(*term, scale) for term in terms(self.name, self.optimum.shape)]
         return {
@@ -112,7 +112,7 @@ class Fit:
 def fit_gp(
     x: Floats, y: Floats, kernel: str | None, rng: np.random.Generator, stationary: bool = False
 ) -> Fit:
-    """Maximise the marginal likelihood of `kernel`, or of each kernel and some sums, and choose by BIC."""
+    """Maximise the marginal likelihood of `kernel`, or of each and some sums, and choose by BIC."""
     first, *later = kernel.split("+") if kernel else [_FLEXIBLE]
     for name in (name for name in (first, *later) if name not in KERNELS):
         raise unknown("kernel", name, KERNELS)

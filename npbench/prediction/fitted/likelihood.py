@@ -115,7 +115,7 @@ def kernel_of(name: str, shape: Shape, scale: float = 1.0) -> Kernel:
 
 def _values(name: str, shape: Shape, left: Floats, right: Floats) -> Array:
     stretch = jnp.append(1.0, shape["stretch"])[None]
-    return kernel_of(name, shape).evaluate(left * stretch, right * stretch)
+    return kernel_of(name, shape).evaluate(stretch * left, stretch * right)
 
 
 _evaluate = jax.jit(_values, static_argnames="name", compiler_options=RUN_ONCE)
@@ -138,7 +138,7 @@ def evidence(name: str, shape: Shape, blocks: Blocks) -> Evidence:
     """The likelihood at the best scale; −∞ where float64 cannot factorise the covariance."""
     *points, which = blocks.needed_by(name)
     entries, whitened = np.asarray(_evaluate(name, shape, *points))[which], np.empty_like(blocks.y)
-    factors = np.zeros((len(entries), *blocks.lower.shape))
+    factors: Any = np.zeros((len(entries), *blocks.lower.shape))
     for factor, entry, y, out in zip(factors, entries, blocks.y, whitened, strict=True):
         factor[blocks.lower] = entry
         factor.flat[:: len(y) + 1] += shape["ratio"]
