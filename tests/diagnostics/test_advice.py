@@ -90,12 +90,15 @@ def test_a_bad_fit_is_reported():
 
 
 def test_a_process_that_changes_with_position_gets_no_convcnp():
-    x, _ = draw()
+    x = np.linspace(1000, 2000, 400)[:, None]
     calm_then_rough = np.where(x[:, 0] < 1500, 0.05, 0.6) * np.random.default_rng(0).normal(
         size=400
     )
-    found = advice(x, 3 * np.sin(x[:, 0] / 30) + calm_then_rough).measurements
-    assert not found["stationary"] and found["recommendation"] != "convcnp"
+    wave, even = 3 * np.sin(x[:, 0] / 30), np.random.default_rng(0).normal(0, 0.3, 400)
+    assert advice(x, wave + even).measurements["recommendation"] == "squaring-np"
+    assert advice(x, wave + even, context=257).measurements["recommendation"] == "convcnp"
+    found = advice(x, wave + calm_then_rough, context=257).measurements
+    assert not found["stationary"] and found["recommendation"] == "tnp"
 
 
 def test_a_grid_may_have_gaps_but_no_jitter():

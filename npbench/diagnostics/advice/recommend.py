@@ -1,6 +1,5 @@
-"""From the measurements to an architecture, with the statement behind each step."""
+"""From the measurements to an architecture, with the study behind each step."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,13 +7,27 @@ from npbench.diagnostics.diagnosis import Reason
 
 SUPPORT = 5
 """The filter size for which a ConvCNP's layers are counted."""
+LARGEST_SOLVE = 256
+"""The largest context on which `squaring-np` was studied. Its time grows with the cube."""
 Measured = Mapping[str, Any]
 
 
 def recommend(found: Measured) -> tuple[str, list[Reason]]:
+    """The model that did best for its training time on like tasks, by its name in `train`."""
     if not found["structured"]:
-        return "cnp", []
-    return "squaring-np", []
+        text = "y is noise about a fixed mean, and a CNP's summary holds a mean and a variance."
+        return "cnp", [Reason(text, ["theorem3"], "the fitted GP, which found no correlation.")]
+    on_grid = found["regular_grid"] and found["stationary_after_trend"]
+    convolutional = on_grid and len(found["x_columns"]) <= 2
+    network, why = ("convcnp", _convcnp(found)) if convolutional else ("tnp", _tnp())
+    rest = [why, _simpler(), _footnote(found)]
+    if found["context"] <= LARGEST_SOLVE:
+        return "squaring-np", [_squaring(network), *rest]
+    large = (
+        f"With {found['context']} context points, the solves of squaring-np cost too much. Up to "
+        f"{LARGEST_SOLVE} it would be the first choice."
+    )
+    return network, [Reason(large, ["context-growth"]), *rest]
 
 
 def amount(value: float | list[float], unit: str | None = None) -> str:
@@ -23,103 +36,50 @@ def amount(value: float | list[float], unit: str | None = None) -> str:
     return ", ".join(f"{each:.4g}" for each in values) + (f" {unit}" if unit else "")
 
 
-def _finite_rank(found: Measured) -> Reason:
-    k = math.comb(len(found["x_columns"]) + 2, 2)
+def _squaring(runner_up: str) -> Reason:
     return Reason(
-        f"A quadratic fits best. It has {k} features, so a CNP with a summary of "
-        f"{k * (k + 3) // 2} numbers holds its posterior, and a latent of {k} its covariance.",
-        ["example8", "corollary65"],
-        "the decoder knows the size of the context, which a mean hides.",
+        "For the same training time, squaring-np was the best model or close to it on waves, in "
+        "optimisation and on a real field. It starts as a GP, so it needs few rows. The second "
+        f"choice is {runner_up}.",
+        ["few-shot", "bayesian-optimisation", "spatial-field"],
+        "data that is roughly Gaussian. With thousands of examples that are far from it, such as "
+        "images, test the others with --verify (image-completion).",
     )
 
 
-def _summary(found: Measured) -> Reason:
+def _convcnp(found: Measured) -> Reason:
     return Reason(
-        f"A CNP needs a summary of at least {found['summary_dimension']} numbers for these "
-        f"contexts of {found['context']} points, and is never exact once they outnumber it.",
-        ["theorem7", "theorem6"],
-        "the number is for encoders that are linear in y and tuned to each context's inputs; "
-        "inputs that vary can need more, and a nonlinear encoder fewer.",
+        "The inputs lie on a grid and the process looks stationary. There a ConvCNP matched a TNP "
+        "with a third of its weights. It has to see "
+        f"{amount(found['receptive_field'], found['x_unit'])} to either side.",
+        ["spatial-field", "irregularity", "theorem56"],
+        "a context that fills much of the grid; on sparse samples the TNP was ahead.",
     )
 
 
-def _coupling(found: Measured) -> Reason:
-    missed = "The best kernel smoother that was tried misses the GP's mean by "
-    missed += f"{found['smoother_error']:.1%}"
-    if found["smoother_error"] <= found["tolerance"]:
-        return Reason(
-            f"{missed}, so the context points need not interact. An ANP represents such a "
-            "smoother, and for a stationary kernel so does a pure ConvCNP.",
-            ["theorem9", "proposition21"],
-            "contexts no denser than these, and a positive kernel on a bounded domain.",
-        )
+def _tnp() -> Reason:
     return Reason(
-        f"{missed}. The GP's weights depend on how the context points lie to one another, which "
-        "an ANP's attention and a pure ConvCNP's filter do not see.",
-        ["theorem12", "proposition51"],
-        "a summary of fixed size; one that grows with the context, with a decoder that undoes "
-        "it, can escape (theorem18).",
+        "A ConvCNP wants a stationary process on a grid of one or two inputs, and this is none. A "
+        "TNP assumes neither. Three to six layers are a real size: each divided the distance to "
+        "the GP by about 1.5, whatever the condition number.",
+        ["spatial-field", "learnt-depth"],
+        "contexts of some dozens of points, and enough rows to learn from.",
     )
 
 
-def _stationarity(found: Measured) -> Reason:
-    if not found["stationary_after_trend"]:
-        return Reason(
-            "The process does not look stationary, and a ConvCNP treats every place alike.",
-            ["theorem23", "proposition19"],
-            "the model is to learn from position; a ConvCNP can still adapt to the labels nearby.",
-        )
-    looks = "Once its trend is subtracted, the" if found["trend"] else "The"
-    if (dim := len(found["x_columns"])) > 2:
-        return Reason(f"{looks} process looks stationary, but a grid in {dim} inputs is too large.")
+def _simpler() -> Reason:
     return Reason(
-        f"{looks} process looks stationary, so a ConvCNP's translation equivariance loses nothing.",
-        ["proposition19"],
-        "a readout that ignores the target's position, and shifts by whole cells of the grid.",
+        "A CNP and an ANP were behind the TNP in every study, even on a family of sine waves.",
+        ["few-shot", "image-completion", "spatial-field"],
+        "equal training time. A CNP does reach the ceiling on a family that is linear and known.",
     )
 
 
-def _field(found: Measured) -> Reason:
-    unit = found["x_unit"]
+def _footnote(found: Measured) -> Reason:
     return Reason(
-        f"A ConvCNP must see {amount(found['receptive_field'], unit)} to either side. With cells "
-        f"of {amount(found['convcnp_cell'], unit)} that is {found['convcnp_layers']} layers of "
-        f"{SUPPORT} taps, each of which adds {SUPPORT // 2} cells.",
-        ["theorem56"],
-        "the radius is necessary for any model; the layers assume a narrow filter and no dilation.",
-    )
-
-
-def _grid(found: Measured) -> Reason:
-    if found["regular_grid"]:
-        return Reason(
-            "The inputs lie on a grid, where CNN layers can apply K⁻¹ as fast as a TNP's.",
-            ["theorem22", "proposition52"],
-            "two channels, filters as wide as the kernel, and a periodic grid or a mask on the "
-            "nodes without a context point.",
-        )
-    return Reason(
-        "The inputs do not lie on a grid. No depth is then known to suffice for a ConvCNP, so "
-        "test it against a TNP with --verify.",
-        ["remark58"],
-        "the paper leaves this case open.",
-    )
-
-
-def _depth(found: Measured) -> Reason:
-    return Reason(
-        f"At κ = {found['kappa']:.3g}, a TNP that is one fixed polynomial in K needs "
-        f"{found['depth_floor']} layers to apply K⁻¹, and {found['depth']} suffice for the mean.",
-        ["theorem15", "proposition14", "corollary16"],
-        "the polynomial class, with κ of K itself (a softmax changes it: lemma48). Attention that "
-        "adapts to the tokens can manage with a depth that grows as log κ.",
-    )
-
-
-def _latent(found: Measured) -> Reason:
-    return Reason(
-        f"For joint samples at {found['targets']} targets, a latent variable needs at least "
-        f"{found['latent_dimension']} dimensions.",
-        ["theorem25", "corollary66"],
-        "a linear decoder, and an empty context; a nonlinear decoder can exceed that rank.",
+        f"A footnote on the theory, for an error of {100 * found['tolerance']:g}% in the GP's "
+        f"mean: a linear CNP needs a summary of {found['summary_dimension']} numbers, a linear "
+        f"decoder a latent of {found['latent_dimension']}, and one fixed polynomial in K "
+        f"{found['depth_floor']} to {found['depth']} layers. Trained networks need fewer.",
+        ["theorem7", "theorem25", "theorem15", "learnt-depth"],
     )

@@ -1,0 +1,7 @@
+experiment: few-shot
+profile: paper
+seed: 0
+rivals: [anp, convcnp, tnp, squaring-np]
+seconds: 30.0
+seeds: 3
+tasks: 2048

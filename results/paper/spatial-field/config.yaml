@@ -1,0 +1,7 @@
+experiment: spatial-field
+profile: paper
+seed: 0
+rivals: [cnp, anp, tnp, squaring-np]
+seconds: 30.0
+seeds: 3
+tasks: 2048
