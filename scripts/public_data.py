@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.cbook import get_sample_data
 from statsmodels import datasets
+from statsmodels.datasets import elec_equip
 from vega_datasets import local_data
 
 FIELD_POINTS = 1500
@@ -54,7 +55,7 @@ JUDGED: dict[str, Callable[[], pd.DataFrame]] = {
     "sunspots": lambda: datasets.sunspots.load_pandas().data,
     "nile": lambda: datasets.nile.load_pandas().data,
     "el-nino": el_nino,
-    "electrical-equipment": lambda: datasets.elec_equip.load_pandas().data.reset_index(),
+    "electrical-equipment": lambda: elec_equip.load_pandas().data.reset_index(),
     "us-gdp": lambda: economy("realgdp"),
     "seattle-hourly": lambda: local_data.seattle_temps(),
     "seattle-daily": lambda: local_data.seattle_weather()[["date", "temp_max"]],

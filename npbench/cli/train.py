@@ -102,9 +102,10 @@ def _warn_if_memorised(result: Any) -> None:
     validated = result.table("scores").set_index("score")["value"]["loglik"]
     if validated < trained - 1:
         print(
-            f"Warning: the log-likelihood is {trained:.2f} on the training rows and {validated:.2f} "
-            "on the validation rows. The model has learnt its rows by heart, or the series has "
-            "changed. Try fewer --steps, or `npbench predict` without a model.",
+            f"Warning: the log-likelihood is {trained:.2f} on the training rows and "
+            f"{validated:.2f} on the validation rows. The model has learnt its rows by heart, or "
+            "the series has changed. "
+            "Try fewer --steps, or `npbench predict` without a model.",
             file=sys.stderr,
         )
 

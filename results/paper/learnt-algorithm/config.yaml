@@ -4,5 +4,5 @@ seed: 0
 kappa: [10.0, 100.0, 1000.0]
 depth: 6
 seeds: 3
-steps: 8000
+steps: 12000
 tasks: 2048

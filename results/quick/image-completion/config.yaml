@@ -1,0 +1,7 @@
+experiment: image-completion
+profile: quick
+seed: 0
+rivals: [cnp]
+seconds: 0.05
+seeds: 2
+tasks: 64
