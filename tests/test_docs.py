@@ -34,6 +34,12 @@ def test_the_python_examples_work(page, tmp_path, monkeypatch):
     assert np.isfinite(model.predict([0.5], [1.0], [0.5])).all()
 
 
+def test_the_example_of_predict_works(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (tmp_path / "page.py").write_text("\n".join(blocks("docs/prediction.md", "python")), "utf-8")
+    assert plugins.load(f"{tmp_path / 'page.py'}:found").samples.shape == (104, 11)
+
+
 def test_the_python_example_of_the_first_release_still_works():
     model = npbench.load(ROOT / "tests/training/samples/v1/cnp.safetensors")
     task = npbench.sample_tasks("bruinsma-eq", count=1, seed=0)[0]
