@@ -24,9 +24,10 @@ def periods(x: np.ndarray, y: np.ndarray) -> list[float]:
     tops = np.flatnonzero((power >= np.roll(power, 1)) & (power > np.append(power[1:], 0)))
     # Noise exceeds h times its median once in 2^h frequencies.
     tops = tops[(cycles[tops] > _LEAST_CYCLES) & (heights[tops] > np.log2(len(nodes)) + 6)]
-    peaks = cycles[tops[np.argsort(-heights[tops])]]
-    if not len(peaks):
+    if not len(tops := tops[np.argsort(-heights[tops])]):
         return []
+    # On a very clean series even a faint ripple stands out, and is no season of it.
+    peaks = cycles[tops[power[tops] > power[tops[0]] / 100]]
     # The tallest may be an overtone, and it then tells the period more exactly.
     overtone = max(k for k in range(1, 7) if np.abs(peaks - peaks[0] / k).min() < 0.3)
     found = dict.fromkeys([peaks[0] / overtone, *peaks[:3]])

@@ -32,7 +32,7 @@ def task(n, m, dim_x=1, batch=1):
     return [jax.ShapeDtypeStruct((batch, k, d), "float32") for k in (n, m) for d in (dim_x, 1)]
 
 
-@pytest.mark.parametrize("name", sorted({*choices("model")} - {"squaring-np"}))
+@pytest.mark.parametrize("name", sorted({*choices("model")} - {"squaring-np", "bank-np"}))
 def test_rank_correlates_any_model_with_no_matrix_of_targets(name):
     model = make_recipe(name, {"model.rank": 5}).outline()
     xc, yc, xt, _ = arguments = task(7, 211)

@@ -156,3 +156,9 @@ def test_new_rows_follow_the_calendar_and_the_files_spelling(step, spelling):
     assert targets_of(reading, 0, None, None).cells.to_numpy().tolist() == [
         cells[n] for n in (7, 30, 31)
     ]
+
+
+def test_a_faint_ripple_is_not_the_season_of_a_clean_series():
+    hours = np.arange(4000.0)
+    y = np.sin(hours * np.pi / 12) + 0.01 * np.sin(hours * np.pi / 72) + rng().normal(0, 0.01, 4000)
+    assert periods(hours, y)[0] == pytest.approx(24, rel=1e-3)

@@ -85,18 +85,17 @@ def test_from_a_file_to_a_model_to_a_forecast(cli, tmp_path):
     np.testing.assert_equal(npbench.load("model").predict(*task).mean, mean)
 
 
-def test_a_model_that_learnt_noise_by_heart_says_so(cli):
-    pd.DataFrame({"x": T[:30], "y": np.random.default_rng(0).normal(size=30)}).to_csv(
-        "data.csv", index=False
-    )
+def test_a_model_that_fails_on_its_validation_rows_says_so(cli):
+    y = np.where(T < 240, T, np.random.default_rng(0).normal(240, 100, 300))
+    pd.DataFrame({"x": T, "y": y}).to_csv("data.csv", index=False)
     small = (
-        "model.dim=16",
-        "model.width=32",
+        "model.dim=8",
+        "model.width=8",
         "training.batch=4",
-        "learning_rate=0.02",
-        "tasks.held_out=16",
+        "tasks.context=16",
+        "tasks.held_out=32",
     )
     code, _, errors = cli(
-        "train", "cnp", "--data", "data.csv", "--steps", 800, "training.optimiser=muon", *small
+        "train", "cnp", "--data", "data.csv", "--steps", 100, "learning_rate=0.03", *small
     )
-    assert code == 0 and "learnt its rows by heart" in errors
+    assert code == 0 and "or the series has changed" in errors
