@@ -101,6 +101,14 @@ def test_a_process_that_changes_with_position_gets_no_convcnp():
     assert not found["stationary"] and found["recommendation"] == "tnp"
 
 
+def test_monthly_co2_has_its_season_and_a_noise_of_some_tenths():
+    weeks = pd.read_csv(CO2).dropna()
+    months = weeks.groupby(weeks["date"] // 100)["co2"].mean()
+    years = (months.index // 100 + months.index % 100 / 12).to_numpy()[:, None]
+    found = advice(years, months.to_numpy(), kernel=None).measurements
+    assert found["period"] == pytest.approx(1, rel=0.01) and 0.1 < found["noise_std"] < 0.5
+
+
 def test_a_grid_may_have_gaps_but_no_jitter():
     grid = np.delete(np.arange(100) * 7.0, [5, 6, 40])[:, None]
     assert adequacy.grid_spacing(grid) == pytest.approx([7])

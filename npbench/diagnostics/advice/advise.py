@@ -43,7 +43,7 @@ def advise(read: Dataset, settings: Settings, file: str, options: Mapping[str, A
     found = {
         **_rows(read, every, fit),
         "series": len(series),
-        **fit.in_user_units(),
+        **_as_rows_show_it(fit.in_user_units(), data.x),
         "structured": adequacy.has_structure(fit),
         "fits_well": not misfits,
         "residuals": errors._asdict(),
@@ -81,6 +81,20 @@ def advise(read: Dataset, settings: Settings, file: str, options: Mapping[str, A
         figures.append(tables_and_figures.SCORES)
     warnings = [*read.warnings, *misfits, *adequacy.doubts(fit, length, data.x)]
     return Diagnosis(found, overview(found), reasons, warnings, tables, figures, best)
+
+
+def _as_rows_show_it(fitted: dict[str, Any], x: np.ndarray) -> dict[str, Any]:
+    """A term of a sum that forgets before the next row comes is noise, as far as the rows tell."""
+    if x.shape[1] > 1 or len(fitted["terms"]) == 1:
+        return fitted
+    step, terms = np.median(np.diff(np.unique(x))), fitted["terms"]
+    lasting = [term for term in terms if term["period"] or term["lengthscale"] > step] or terms
+    brief = [term["signal_std"] for term in terms if term not in lasting]
+    return fitted | {
+        "lengthscale": lasting[0]["lengthscale"],
+        "signal_std": math.hypot(*(term["signal_std"] for term in lasting)),
+        "noise_std": math.hypot(fitted["noise_std"], *brief),
+    }
 
 
 def _context_size(settings: Settings, rows: int) -> int:
