@@ -69,8 +69,8 @@ def _tnp() -> Reason:
 
 def _simpler() -> Reason:
     return Reason(
-        "A CNP was behind the TNP in every study, even on sine waves. An ANP only drew level, on "
-        "small images.",
+        "A CNP and an ANP were behind the TNP even on sine waves, and drew level only on small "
+        "images.",
         ["few-shot", "image-completion", "spatial-field"],
         "equal training time. A CNP does reach the ceiling on a family that is linear and known.",
     )
