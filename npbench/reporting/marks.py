@@ -129,7 +129,7 @@ def draw_heatmap(axes: Axes, mark: Heatmap, tables: Tables) -> None:
 
 def draw_map(axes: Axes, mark: Map, tables: Tables) -> None:
     x, y, values = select(mark, tables)[[mark.x, mark.y, mark.value]].to_numpy(dtype=float).T
-    size = np.clip(20_000 / max(len(x), 1), 3, 30)
+    size = np.clip(36_000 / max(len(x), 1), 3, 30)
     points = axes.scatter(
         x, y, size, values, marker="s", norm=Normalize(*mark.limits), linewidths=0
     )
