@@ -5,8 +5,9 @@ from itertools import count
 from typing import Any
 
 import numpy as np
+import scipy  # `scipy.signal` is slow to import, and loading the shipped model never uses it.
 from numpy.random import Generator
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 from scipy.spatial import KDTree
 
 from npbench.prediction.neighbours import JOBS, Job, cut
@@ -64,7 +65,7 @@ class Series(_Simulated):
             return _often(rng, chance) * _between(rng, least, most) * _sized(values)
 
         damping, turn = 1 - 1 / _between(rng, 3, 60), 2 * np.pi / (period * step)
-        cycle = signal.lfilter([1], [1, -2 * damping * np.cos(turn), damping**2], shocks())
+        cycle = scipy.signal.lfilter([1], [1, -2 * damping * np.cos(turn), damping**2], shocks())
         # No jump comes in the future: nothing foretells it, and its loss would drown all others.
         jumps = shocks() * (1e-3 + (rng.random(_STEPS) < 0.01) * (time < time[-1] - CONTEXT / 2))
         y = (
@@ -133,7 +134,7 @@ def _walk(
     """An autoregression of variance one, whose memory lasts between these numbers of steps."""
     shocks = rng.normal(size=_STEPS) if shocks is None else shocks
     kept = np.exp(-1 / _between(rng, least, most))
-    return np.asarray(signal.lfilter([np.sqrt(1 - kept**2)], [1, -kept], shocks))
+    return np.asarray(scipy.signal.lfilter([np.sqrt(1 - kept**2)], [1, -kept], shocks))
 
 
 def _season(rng: Generator, angles: np.ndarray) -> np.ndarray:

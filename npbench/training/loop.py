@@ -156,7 +156,7 @@ def cast(tree: Model, dtype: Any) -> Model:
 
     def convert(leaf: Any) -> Any:
         real = jnp.issubdtype(jnp.result_type(leaf), jnp.floating)
-        return jnp.asarray(np.asarray(leaf, dtype)) if real else leaf
+        return jax.device_put(np.asarray(leaf, dtype)) if real else leaf
 
     return jax.tree.map(convert, tree)
 
