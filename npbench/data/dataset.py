@@ -97,50 +97,38 @@ def read(
     table = as_one_series(table) if y in (None, "value") else table
     by = None if group is None else find(table, group)
     inputs, output = choose_columns(table, x, y, by)
-    used, own = (
-        [c for axis in inputs for c in axis] + ([] if by is None else [by]),
-        len(table.cells),
-    )
-    table = table if at is None else _with_rows(table, at, used)
+    used = [column for axis in inputs for column in axis] + ([] if by is None else [by])
+    own, table = len(table.cells), table if at is None else _with_rows(table, at, used)
     absent = MISSING | {word.strip().lower() for word in missing}
-    lacking: Any = (
-        table.cells[[*used, output]].map(lambda cell: cell.lower() in absent).to_numpy(bool)
-    )
-    placed, blank = ~lacking[:, :-1].any(axis=1), lacking[:, -1].copy()
-    texts = [text_of(table, axis) for axis in inputs]
-    footer = np.flatnonzero(blank[:own])  # A note below the table has no y either.
-    placed[footer] &= np.all(
-        [text.iloc[footer].map(is_value).to_numpy(bool) for text in texts], axis=0
-    )
-    require_rows(int((placed & ~blank).sum()), own - int((placed & ~blank).sum()))
+    lacking = {c: table.cells[c].str.lower().isin(absent).to_numpy() for c in (*used, output)}
+    blank, texts = lacking.pop(output), [text_of(table, axis) for axis in inputs]
+    placed, unknown = ~np.any([*lacking.values()], axis=0), np.flatnonzero(blank[:own])
+    for text in texts:  # A note below the table has no y either.
+        placed[unknown] &= text.iloc[unknown].map(is_value).to_numpy(bool)
+    require_rows(count := int((placed & ~blank).sum()), own - count)
 
-    usual, columns, dated = _usual_marks(table), [], []
-    for axis, text in zip(inputs, (text.loc[placed] for text in texts), strict=True):
-        written = holds_dates(table, axis[0])
-        spelling = ISO if axis[1:] and not written else _date_format(text, date_format)
-        dated.append(written or bool(spelling))
-        columns.append(
-            parse_dates(text, spelling) if dated[-1] else parse_numbers(text, decimal, usual)
-        )
-    rows, points, labels = (
-        np.flatnonzero(placed),
-        np.column_stack(columns),
-        np.full(len(blank), np.nan),
-    )
-    known = table.cells[output][placed & ~blank].rename(table.name(output))
-    labels[placed & ~blank] = parse_numbers(known, decimal, usual)
     # A code such as -999 may be written -999.00 in the file.
     codes = [float(word) for word in missing if re.fullmatch(r"[-+]?\d+\.?\d*", word)]
-    real = ~np.isin(points[:, ~np.array(dated)], codes).any(axis=1)
-    rows, points = rows[real], points[real]
-    blank = (blank | np.isin(labels, codes))[rows]
-    require_rows(int((~blank).sum()), dropped := own - int((~blank).sum()))
+    usual, dated, values = _usual_marks(table), [], np.full((len(blank), len(inputs) + 1), np.nan)
 
-    names = [str(text.name) for text in texts]
-    data = Dataset(points[~blank], labels[rows[~blank]], names, table.name(output), dated, dropped)
-    cells = table.cells.iloc[rows[~blank]].drop(columns=[*{*used, output} - {by}])
-    data = _checked(data, cells, by, table, keep_extremes)
-    return Reading(data, table, inputs, by, rows, points, blank)
+    def numbers(cells: Any) -> np.ndarray:
+        found = parse_numbers(cells, decimal, usual)
+        return np.where(np.isin(found, codes), np.nan, found)
+
+    for column, axis, text in zip(values.T, inputs, texts, strict=False):
+        written, cells = holds_dates(table, axis[0]), text.loc[placed]
+        spelling = ISO if axis[1:] and not written else _date_format(cells, date_format)
+        dated.append(written or bool(spelling))
+        column[placed] = parse_dates(cells, spelling) if dated[-1] else numbers(cells)
+    values[placed & ~blank, -1] = numbers(text_of(table, (output,)).loc[placed & ~blank])
+    rows, whole = np.flatnonzero(~np.isnan(values[:, :-1]).any(1)), ~np.isnan(values).any(1)
+    require_rows(count := int(whole.sum()), own - count)
+
+    names = [str(text.name) for text in texts], table.name(output)
+    data = Dataset(values[whole, :-1], values[whole, -1], *names, dated, own - count)
+    others = table.cells[whole].drop(columns=[*{*used, output} - {by}])
+    data = _checked(data, others, by, table, keep_extremes)
+    return Reading(data, table, inputs, by, rows, values[rows, :-1], ~whole[rows])
 
 
 def rows_by(groups: np.ndarray | None, count: int) -> dict[str, np.ndarray]:

@@ -16,7 +16,7 @@ LARGEST = 1e100
 """The square of a larger value could overflow."""
 
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
-_SPACES, _UNITS = " \u00a0\u202f\u2009'’", "%$€£¥₹"
+_SPACES, _UNITS = " \u00a0\u202f\u2009'’", "$%£¥€₹"
 
 
 def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -45,12 +45,13 @@ def parse_numbers(cells: pd.Series, decimal: str | None, usual: set[str]) -> np.
     mark = decimal or _decide_mark(cells, usual)
     refuse_any(cells, ~cells.str.fullmatch(_SPELLINGS[mark]), f"a number with a decimal {mark}")
     point, thousands = _MARKS[mark]
-    units = sorted({*"".join(cells)} & {*_UNITS})
+    text = "\t".join(cells.tolist())
+    units = [unit for unit in _UNITS if unit in text]
     if "%" in units or units[1:]:  # 5 beside 5% may be either, and $5 is not €5.
         same = cells.str.contains(units[0], regex=False) | (cells == "0")
         refuse_any(cells, ~same, f"in {units[0]} as others are")
     plain = str.maketrans(point + "−(", ".--", thousands + _SPACES + _UNITS + ")")
-    values = np.fromiter((float(cell.translate(plain)) for cell in cells.to_numpy()), float)
+    values = np.array(text.translate(plain).split("\t"), float)
     refuse_any(cells, np.abs(values) > LARGEST, f"a number between ±{LARGEST:g}")
     return values
 
@@ -69,12 +70,11 @@ def refuse_any(cells: pd.Series, bad: object, expected: str) -> None:
 
 def _decide_mark(cells: pd.Series, usual: set[str]) -> str:
     doubtful = None
-    for line, cell in cells.items():
-        if "." in cell or "," in cell:
-            marks = decimal_marks(cell)
+    for line, cell in zip(cells.index, cells.tolist(), strict=True):
+        if ("." in cell or "," in cell) and (marks := decimal_marks(cell)):
             if len(marks) == 1:
                 return marks.pop()
-            doubtful = doubtful or ((line, cell) if marks else None)
+            doubtful = doubtful or (line, cell)
     if doubtful is None:
         return "point"
     line, cell = doubtful
