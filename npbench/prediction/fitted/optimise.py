@@ -14,6 +14,7 @@ from npbench.prediction.fitted.likelihood import Blocks, Evidence, Shape, eviden
 
 LEAST_RATIO = 1e-9
 """The least noise variance, as a share of the signal's, that float64 can factorise reliably."""
+_TRIAL_STEPS = 3
 _BOUNDS = {
     "lengthscale": (1e-8, 1e3),
     "ratio": (LEAST_RATIO, 1e4),
@@ -45,12 +46,14 @@ def optimise(
 
 def extend(base: Optimum, term: str, blocks: Blocks, periods: Sequence[float] = ()) -> Optimum:
     """The optimum with one more term, which may take over the short distances or the long ones."""
-    prefix, length = "+" * (base.name.count("+") + 1), base.shape["lengthscale"]
-    extent, starts = np.ptp(blocks.x[..., 0]), []
+    name, prefix = f"{base.name}+{term}", "+" * (base.name.count("+") + 1)
+    length, extent, starts = base.shape["lengthscale"], np.ptp(blocks.x[..., 0]), []
     if "period" in _hyperparameters(term):
+        # A kernel that stood in for the season has next to no noise, and no slope towards any.
+        noisy = base.shape | {"ratio": np.maximum(base.shape["ratio"], 1e-2)}
         for period, longer in product(periods, (length, 2 * periods[0])):
             own = {"lengthscale": 10 * period, "period": period, "smoothness": 1.5, "scale": 0.4}
-            starts.append(base.shape | {"lengthscale": longer} | _named(prefix, own))
+            starts.append(noisy | {"lengthscale": longer} | _named(prefix, own))
     else:
         for added, scale in (
             (length / 20, 0.1),
@@ -62,13 +65,23 @@ def extend(base: Optimum, term: str, blocks: Blocks, periods: Sequence[float] = 
     starts = [
         {k: v for k, v in s.items() if k in base.shape or k.lstrip("+") in known} for s in starts
     ]
-    return refine(f"{base.name}+{term}", blocks, starts)
+    # The likelihood at a start says little of where it leads, so each gets a few steps.
+    tried = (_climb(name, blocks, start, _TRIAL_STEPS) for start in starts)
+    return _climb(name, blocks, max(tried, key=lambda each: each.evidence.log_likelihood).shape)
 
 
 def refine(name: str, blocks: Blocks, starts: Sequence[Shape]) -> Optimum:
     """L-BFGS from the best of the `starts`."""
-    starts = [{key: np.asarray(value, float) for key, value in each.items()} for each in starts]
-    start = max(starts, key=lambda shape: evidence(name, shape, blocks).log_likelihood)
+    best = max(starts, key=lambda shape: evidence(name, _arrays(shape), blocks).log_likelihood)
+    return _climb(name, blocks, best)
+
+
+def _arrays(shape: Shape) -> Shape:
+    return {key: np.asarray(value, float) for key, value in shape.items()}
+
+
+def _climb(name: str, blocks: Blocks, start: Shape, steps: int = 1000) -> Optimum:
+    start = _arrays(start)
     keys = [key for key, value in start.items() for _ in range(np.size(value))]
     # A period is pinned down far more sharply than the rest: by one cycle over all the data.
     extent = max(np.ptp(blocks.x[..., 0]), 1e-9)
@@ -89,7 +102,7 @@ def refine(name: str, blocks: Blocks, starts: Sequence[Shape]) -> Optimum:
 
     point = np.concatenate([np.ravel(v if k == "growth" else np.log(v)) for k, v in start.items()])
     bounds = np.log([_BOUNDS[key.lstrip("+")] for key in keys]) / units[:, None]
-    options = {"maxfun": 30 + 10 * len(keys), "ftol": 1e-6, "gtol": 1e-4}
+    options = {"maxiter": steps, "maxfun": 30 + 10 * len(keys), "ftol": 1e-6, "gtol": 1e-4}
     found = minimize(loss, point / units, jac=True, bounds=bounds, options=options)
     return Optimum(name, shape := decode(found.x), evidence(name, shape, blocks))
 
