@@ -21,6 +21,8 @@ OWN = "own"
 FILE_TASKS = "npbench.prediction.file_tasks:FileTasks"
 SOURCES = FILE_TASKS, "npbench.prediction.priors:Series", "npbench.prediction.priors:Fields"
 """They work as plug-ins do, but are npbench's own code, which a stored file may name."""
+LABELS = "tasks.measured_labels"
+"""The mean and deviation of an own source's labels. It follows from the other keys."""
 _ADDED = {
     OPTIMISER: None,
     "model.rank": 0,
@@ -83,7 +85,7 @@ def parse_settings(texts: Mapping[str, str]) -> dict[str, Any]:
 
 def identity(config: Config) -> Config:
     """What tells one training from another. Folders from before a key existed keep their name."""
-    return {k: v for k, v in config.items() if (k, v) not in _ADDED.items()}
+    return {k: v for k, v in config.items() if k != LABELS and (k, v) not in _ADDED.items()}
 
 
 def completed(stored: Mapping[str, Any]) -> Config:

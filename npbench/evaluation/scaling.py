@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.spatial import KDTree
 
-from npbench.config.training import FILE_TASKS
+from npbench.config.training import FILE_TASKS, LABELS
 from npbench.errors import InputError
 from npbench.evaluation.arrays import is_traced
 
@@ -53,12 +53,14 @@ def stored_unit(config: Mapping[str, Any]) -> np.ndarray | None:
     return np.array(config["tasks.x_unit"]) if config["tasks"] == FILE_TASKS else None
 
 
-def label_size(config: Mapping[str, Any]) -> float | None:
-    """The usual size of the labels in training. Of a user's own source it is not known."""
-    if "tasks.missing_outputs" in config or ("kernel.scale" not in config and config["kernel"]):
+def usual_labels(config: Mapping[str, Any]) -> tuple[float, float] | None:
+    """The mean and deviation of the labels in training, if the config tells them."""
+    if "tasks.missing_outputs" in config:  # A source of the user's own.
+        return config.get(LABELS)
+    if "kernel.scale" not in config and config["kernel"]:
         return None
     noise = config.get("tasks.noise", 0) ** 0.5
-    return float(np.hypot(np.max(config.get("kernel.scale", 1.0)), noise))
+    return 0.0, float(np.hypot(np.max(config.get("kernel.scale", 1.0)), noise))
 
 
 def warn_if_far(config: Mapping[str, Any], model: Any, xc: Any, yc: Any, xt: Any) -> None:
@@ -66,10 +68,12 @@ def warn_if_far(config: Mapping[str, Any], model: Any, xc: Any, yc: Any, xt: Any
     model = getattr(model, "model", model)  # What takes missing outputs wraps another.
     if getattr(model, "unit_free", False) or is_traced(xc, yc, xt):
         return
-    low, high, size = config["tasks.low"], config["tasks.high"], label_size(config)
+    low, high = config["tasks.low"], config["tasks.high"]
     sites, width, faults = np.unique(xc, axis=0), high - low, []
-    if size and (largest := np.abs(np.nan_to_num(yc)).max(initial=0)) > _FAR * size:
-        faults.append(f"the labels reach {largest:.3g}, and it saw about ±{2 * size:.2g}")
+    (centre, size), y = usual_labels(config) or (0, np.inf), yc[~np.isnan(yc)]
+    if (np.abs(y - centre) > _FAR * size).any():
+        furthest = y[np.abs(y - centre).argmax()]
+        faults.append(f"the labels reach {furthest:.3g}, and it saw {centre:.3g} ± {2 * size:.2g}")
     x = np.vstack([xc, xt])
     if (
         not getattr(model, "equivariant", False)

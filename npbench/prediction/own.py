@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from npbench.errors import InputError
-from npbench.evaluation.scaling import label_size, stored_unit
+from npbench.evaluation.scaling import stored_unit, usual_labels
 from npbench.evaluation.trained import TrainedModel
 from npbench.gp import Floats
 from npbench.prediction.file_tasks import typical_unit
@@ -65,7 +65,9 @@ class Own:
             )
             width = np.where(np.ptp(both, axis=0) > 0, np.ptp(both, axis=0), 1) / (high - low)
             x, targets = (low + (a - both.min(axis=0)) / width for a in (x, targets))
-            centre, scale = y.mean(), (y.std() or 1.0) / (label_size(config) or 1.0)
+            level, size = usual_labels(config) or (0.0, 1.0)
+            scale = (y.std() or 1.0) / size
+            centre = y.mean() - scale * level
         else:
             x, targets = x * self.unit, targets * self.unit
         task, draws = (x, (y - centre) / scale, targets), np.empty((0, len(targets), 1))

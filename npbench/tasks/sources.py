@@ -126,7 +126,7 @@ def held_out_batches(source: Any, count: int, size: int = 64, start: int = 0) ->
 
 
 def measure(source: Any) -> dict[str, Any]:
-    """What a model has to be built for: the dimensions, the inputs' range, and missing outputs."""
+    """What a model has to be built for: the dimensions, the numbers' scales, missing outputs."""
     name = type(source).__name__
     if not isinstance(source, TaskSource | HostSource):
         raise InputError(
@@ -144,6 +144,7 @@ def measure(source: Any) -> dict[str, Any]:
     if not all(np.isfinite(x).all() and np.isfinite(y).all() for x, y, _ in inputs):
         raise InputError(f"{name} gave a value that is not finite; mask what is missing")
     seen = np.concatenate([x[real_points(mask, y)].ravel() for x, y, mask in inputs])
+    labels = np.concatenate([y[mask].ravel() for _, y, mask in inputs]).astype(float)
     # Rounded, so that a run resumed on another machine measures the same.
     digits = 2 - int(np.floor(np.log10(np.ptp(seen) or 1)))
     low, high = (round(float(end), digits) for end in (seen.min(), seen.max()))
@@ -153,4 +154,5 @@ def measure(source: Any) -> dict[str, Any]:
         "low": float(np.min(getattr(source, "low", low))),
         "high": float(np.max(getattr(source, "high", high))),
         "missing_outputs": any(batch.mask.ndim == 3 for batch in batches),
+        "measured_labels": [float(f"{labels.mean():.7g}"), float(f"{labels.std() or 1:.3g}")],
     }

@@ -36,7 +36,7 @@ OFFERED = {
     "kernel": (),
 }
 """Names that are npbench's to fill, and so no settings of a component."""
-MEASURED = ("dim_x", "dim_y", "low", "high", "missing_outputs")
+MEASURED = ("dim_x", "dim_y", "low", "high", "missing_outputs", "measured_labels")
 """What a config records about a source that is no preset."""
 _CRITERIA = {
     "likelihood": objectives.likelihood,

@@ -189,7 +189,7 @@ def _measure(recipe: Recipe, claimed: Config) -> Config:
     if identity not in _measured or "tasks" not in recipe.code:  # A sweep asks at every point.
         _measured[identity] = measure(make(recipe.parts["tasks"], settings))
     found = {f"tasks.{key}": value for key, value in _measured[identity].items()}
-    for key in claimed.keys() - {"tasks.low", "tasks.high"}:
+    for key in claimed.keys() - {"tasks.low", "tasks.high", training.LABELS}:
         if claimed[key] != found[key]:
             raise InputError(
                 f"{recipe.config['tasks']} has {key}={found[key]}, which is no setting"

@@ -9,7 +9,13 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.gaussian_process.kernels import (
+    RBF,
+    ConstantKernel,
+    ExpSineSquared,
+    Matern,
+    WhiteKernel,
+)
 from sklearn.linear_model import LinearRegression
 
 from npbench.data.dataset import Dataset
@@ -228,3 +234,17 @@ def test_the_likelihood_of_many_rows_is_that_of_independent_blocks(float64):
         for x, y in zip(blocks.x, blocks.y, strict=True)
     ]
     assert found.log_likelihood == pytest.approx(sum(parts))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_for_a_season_ends_as_high_as_one_that_starts_at_the_truth(float64, seed):
+    # The first kernel can pass through these points, and so take them to have no noise.
+    rng, t = np.random.default_rng(seed), np.arange(150.0)[:, None]
+    season = 9 * RBF(200) * ExpSineSquared(1.5, 12)
+    truth = 4 * Matern(40) + season + WhiteKernel(0.01)
+    y = np.linalg.cholesky(truth(t)) @ rng.normal(size=len(t))
+    fit = fit_gp(t, y, "matern32+weakly-periodic", rng)
+    reference = GaussianProcessRegressor(truth).fit(t, y - fit.mean(t))
+    found = fit.optimum.evidence.log_likelihood - len(t) * np.log(fit.y_unit)
+    assert found == pytest.approx(reference.log_marginal_likelihood_value_, abs=0.5)

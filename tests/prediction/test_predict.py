@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 import npbench
+from npbench.prediction.methods import Asked
+from npbench.prediction.own import Own
 from npbench.runs import store
 
 CO2 = Path(__file__).parents[2] / "examples" / "co2.csv"
@@ -97,6 +99,38 @@ def test_a_model_of_a_preset_is_given_the_scale_that_it_knows():
         model.predict(T[:30], SERIES["y"][:30], [30])
     found = npbench.predict(SERIES.drop(index=[50]), model=model)
     assert found.method == "own" and found.table["mean"].item() == pytest.approx(TRUTH[50], abs=0.5)
+
+
+class Warm:
+    """Levels of 300 ± 0.1."""
+
+    dim_x = dim_y = 1
+
+    def batches(self, rng, batch):
+        x, y = rng.random((batch, 8, 1)), rng.normal(300, 0.1, (batch, 1, 1)).repeat(8, axis=1)
+        yield x[:, :4], y[:, :4], x[:, 4:], y[:, 4:]
+
+
+def test_a_model_of_an_own_source_knows_the_scale_of_its_labels(recwarn, monkeypatch):
+    model, x = npbench.train("cnp", Warm, steps=1), np.linspace(0, 1, 4)
+    assert model.config["tasks.measured_labels"] == pytest.approx([300, 0.1], abs=0.03)
+    model.predict(x, np.full(4, 300.5), x)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="the labels reach 0, and it saw 300 ± 0.2"):
+        model.predict(x, np.zeros(4), x)
+
+    # A model that repeats its context's mean shows what it is given, and what becomes of that.
+    given = []
+
+    def level(xc, yc, xt):
+        given.append(yc)
+        return np.full((len(xt), 1), yc.mean()), np.full((len(xt), 1), yc.std())
+
+    monkeypatch.setattr(model, "predict", level)
+    y = np.array([5.0, 7, 9, 11])
+    found = Own(model, None, [])(x[:, None], y, x[:1, None], Asked())
+    assert [given[0].mean(), given[0].std()] == pytest.approx([300, 0.1], abs=0.03)
+    assert [found.mean.item(), found.std.item()] == pytest.approx([y.mean(), y.std()])
 
 
 def test_only_a_task_far_from_the_training_draws_a_warning(recwarn):
