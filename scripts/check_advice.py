@@ -28,7 +28,7 @@ def rows_of(name: str) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as folder, computing_exactly():
         file, x, y = public_data.write(name, Path(folder))
         advice = advise(read_dataset(file, x, y), USUAL, str(file), {"x": x, "y": y})
-    scores = advice.to_result("advise").table("verification")
+    scores = advice.to_result("advise").table("verification").drop(columns="lead")
     return scores.assign(data=name, advised=advice.measurements["recommendation"])
 
 

@@ -140,6 +140,9 @@ def test_verification_scores_the_validation_rows_and_keeps_the_model_of_the_comm
     scores, kept = found["verification"]["scores"], npbench.load("run/model")
     assert list(scores) == ["gp", "squaring-np"] and found["verification"]["supports_advice"]
 
+    rows = pd.read_csv("run/verification.csv")
+    np.testing.assert_allclose(rows["lead"], rows["loglik"] - scores["gp"]["loglik"], atol=1e-12)
+
     source = FileTasks("my data.csv", digest("my data.csv"), context=16, hold_out="gap")
     tasks, seen = source.validation_tasks(0, 128), slice(160)
     kernel = (
@@ -182,6 +185,9 @@ def test_the_co2_record(cli, tmp_path):
     assert (found["regular_grid"], found["grid_spacing"]) == (True, pytest.approx(7))
     assert found["period"] == pytest.approx(365.25, rel=0.01)
     assert found["trend"] * 365.25 == pytest.approx(1.34, abs=0.05)
+    assert (
+        found["convcnp_cell"] < 365 / 8 and 365 <= found["receptive_field"] < 3 * 365
+    )  # One season.
     assert found["rows_fitted"] < found["rows_used"] and found["kappa"] > 1
     assert json.loads(store.load(tmp_path / "run").result.texts["advise.json"]) == found
 

@@ -21,6 +21,7 @@ from sklearn.linear_model import LinearRegression
 from npbench.data.dataset import Dataset
 from npbench.diagnostics.advice import adequacy, windows
 from npbench.diagnostics.advice.advise import advise
+from npbench.diagnostics.advice.overview import overview
 from npbench.diagnostics.advice.settings import Settings
 from npbench.diagnostics.advice.tables_and_figures import verification_summary
 from npbench.prediction.fitted import likelihood
@@ -189,6 +190,13 @@ def test_the_advice_stands_unless_a_rivals_worst_seed_beats_its_best(best_seed, 
     found = verification_summary(scores.assign(rmse=10 - scores["loglik"]), "cnp")
     assert found["scores"]["tnp"] == {"loglik": 3, "loglik_range": [2, 7], "rmse": 7}
     assert (found["best"], found["supports_advice"]) == ("tnp", supported)
+
+
+@pytest.mark.parametrize("gp", [0, 2])
+def test_the_verification_says_when_the_gp_beats_every_network(advised, gp):
+    scores = pd.DataFrame({"model": ["gp", "cnp"], "loglik": [gp, 1], "rmse": 1})
+    found = {"recommendation": "cnp", "verification": verification_summary(scores, "cnp")}
+    assert ("GP did better" in overview(advised[0] | found)["Verification"]) == (gp > 1)
 
 
 def test_the_curves_of_the_sizes(run, advised, tasks):

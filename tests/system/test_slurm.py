@@ -148,6 +148,12 @@ def test_a_request_that_the_cluster_cannot_meet_does_not_hang(cluster, tmp_path,
     wait_until(lambda: not cluster.queue())
 
 
+def test_a_study_hands_its_trainings_to_slurm(cluster, tmp_path):
+    study = (*NPBENCH, "study", "few-shot", "--profile=quick", "--output", tmp_path)
+    code, _, errors = finish(cluster.start(*study, "--launcher=slurm", "launcher.partition=none"))
+    assert (code, "Slurm refused the jobs: invalid partition" in errors) == (1, True), errors
+
+
 def test_settings_inherited_from_a_profile_or_an_allocation_do_no_harm(cluster, tmp_path):
     profile = ("SQUEUE_PARTITION=urgent", "SBATCH_JOB_NAME=mine", "SBATCH_PARTITION=nowhere")
     allocation = ("salloc", "--mem-per-cpu=100", "--cpus-per-task=1")

@@ -32,7 +32,7 @@ def advise(read: Dataset, settings: Settings, file: str, options: Mapping[str, A
 
     report("Sizing the architectures")
     x, errors = fit.inputs(data.x), adequacy.residuals(fit, data.x, data.y, rng)
-    length, spacing = windows.correlation_length(fit.kernel, x), adequacy.grid_spacing(data.x)
+    length, spacing = windows.correlation_length(fit, x), adequacy.grid_spacing(data.x)
     window = min(settings.window or windows.default_window(x, length, context), len(x))
     tasks = windows.sample_tasks(fit.kernel, x, context, window, rng)
     sizes = measure_sizes(tasks, fit.noise)

@@ -59,11 +59,13 @@ def _verification(found: Measured) -> dict[str, str]:
         )
     best, advised = checked["best"], found["recommendation"]
     if best == advised:
-        verdict = f"{advised} scored best"
+        verdict = f"{advised} scored best of the networks"
     elif checked["supports_advice"]:
-        verdict = f"{best} scored best, but its seeds overlap with those of {advised}"
+        verdict = f"{best} led the networks, but its seeds overlap with those of {advised}"
     else:
         verdict = f"{best} beat {advised} on every seed, against the advice"
+    if checked["scores"]["gp"]["loglik"] > checked["scores"][best]["loglik"]:
+        verdict += ". The fitted GP did better still"
     caveat = "Small models and short training also measure how fast each learns"
     kept = f"the best {best} is in the subfolder {MODEL}, for `npbench predict --model`"
     return lines | {"Verification": f"{verdict}. {caveat} (see --steps).", "Kept": kept}

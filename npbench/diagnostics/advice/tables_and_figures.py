@@ -152,8 +152,9 @@ def verification_summary(scores: pd.DataFrame, recommendation: str) -> dict[str,
 
 
 def scores_table(scores: pd.DataFrame) -> Table:
-    about = "Log-likelihood per point and RMSE on the validation rows."
-    return Table("verification", about, scores, ["model", "seed"])
+    about = "Log-likelihood per point, its lead over the GP's, and RMSE on the validation rows."
+    lead = scores["loglik"] - scores.loc[scores["model"] == "gp", "loglik"].item()
+    return Table("verification", about, scores.assign(lead=lead), ["model", "seed"])
 
 
 SCORES = Figure(
@@ -166,6 +167,6 @@ SCORES = Figure(
             xlabel="",
             ylabel=label,
         )
-        for score, label in (("loglik", "log-likelihood per point"), ("rmse", "RMSE"))
+        for score, label in (("lead", "log-likelihood minus the GP's"), ("rmse", "RMSE"))
     ],
 )

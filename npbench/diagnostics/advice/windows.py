@@ -6,8 +6,9 @@ import jax
 import numpy as np
 
 from npbench.gp import Floats
-from npbench.gp.kernels import Kernel
-from npbench.prediction.fitted.likelihood import nearest
+from npbench.gp.kernels import Kernel, make_kernel
+from npbench.prediction.fitted.fit import Fit
+from npbench.prediction.fitted.likelihood import nearest, terms
 
 TASKS, TARGETS = 8, 256
 CORRELATION_LENGTHS = 16
@@ -30,7 +31,19 @@ def gram(kernel: Kernel, x: Floats) -> Floats:
     return np.asarray(_gram(kernel, x))
 
 
-def correlation_length(kernel: Kernel, x: Floats) -> float:
+def correlation_length(fit: Fit, x: Floats) -> float:
+    """Of a sum it is the shortest that the rows show: a model has to resolve a season on a trend.
+
+    A term shows if it is larger than the noise, and lasts from one row to the next.
+    """
+    step, lengths = np.ptp(x, axis=0).max() / len(x) ** (1 / x.shape[1]), []
+    for name, own in terms(fit.name, fit.optimum.shape):
+        if own.get("scale", 1) ** 2 > fit.optimum.shape["ratio"] and "+" in fit.name:
+            lengths.append(_length_of(make_kernel(name, **own), x))
+    return min((each for each in lengths if each > step), default=_length_of(fit.kernel, x))
+
+
+def _length_of(kernel: Kernel, x: Floats) -> float:
     """The lag at which correlation first falls to e^(−1/2), as an RBF's does at ℓ.
 
     It is at most the extent of the data.
