@@ -75,19 +75,23 @@ def predictions_of(model: Any, recipe: Recipe, name: str) -> pd.DataFrame:
     config, source = recipe.config, recipe.tasks
     oracle, on_line = getattr(source, "oracle", None), config["tasks.dim_x"] == 1
 
-    def laws(model: Any, tasks: Batch) -> dict[str, Any]:
-        found = {"gp": oracle(tasks)} if oracle else {}
+    def shown_of(tasks: Batch) -> Batch:
+        """Only the source knows which parts of its truth belong to which task."""
+        return tasks._replace(truth=None).take(slice(_SHOWN_TASKS))
+
+    def laws(model: Any, asked: Batch) -> dict[str, Any]:
+        found, tasks = {"gp": oracle(asked)} if oracle else {}, shown_of(asked)
         found[name] = predict(model, *in_precision_of(model, *tasks[:3]), tasks.mask)
         return {source: (law.mean[..., 0], law.std[..., 0]) for source, law in found.items()}
 
     with workarounds(), jax.enable_x64(True), jax.default_matmul_precision("highest"):
-        first = jax.device_get(next(held_out_batches(source, _SHOWN_TASKS)))
-        tasks = asked = first.take(slice(_SHOWN_TASKS))
+        asked = jax.device_get(next(held_out_batches(source, _SHOWN_TASKS)))
+        tasks = shown_of(asked)
         if on_line:
             line = np.linspace(config["tasks.low"], config["tasks.high"], _LINE_POINTS)
-            xt = np.tile(line[:, None], (len(tasks.xc), 1, 1))
-            asked = tasks._replace(xt=xt, yt=None, target_mask=np.ones(xt.shape[:2], bool))
-        model = fitted(model, asked.xc, asked.mask)
+            xt = np.tile(line[:, None], (len(asked.xc), 1, 1))
+            asked = asked._replace(xt=xt, yt=None, target_mask=np.ones(xt.shape[:2], bool))
+        model = fitted(model, tasks.xc, tasks.mask)
         found = jax.device_get(jax.jit(laws, compiler_options=RUN_ONCE)(model, asked))
     context = real_entries(tasks.mask, tasks.yc)[..., 0]
     targets = real_entries(tasks.target_mask, tasks.yt)[..., 0]

@@ -18,6 +18,7 @@ from npbench.tasks import GPTasks
 
 STEPS, STD = 203, 0.5
 X = np.random.default_rng(0).normal(size=(16, 3, 2))
+LINE = GPTasks(gp.RBF(0.7), noise=0.1, context=3, targets=1)
 
 
 class Frozen(nnx.Module):
@@ -69,9 +70,23 @@ def test_a_band_spans_two_standard_deviations(result):
     np.testing.assert_allclose(rows["y"], labels + STD * rows["deviations"], atol=1e-6)
 
 
-def test_the_gps_band_along_a_line_is_scikit_learns():
-    tasks = GPTasks(gp.RBF(0.7), noise=0.1, context=3, targets=1)
-    model = npbench.train(Frozen, tasks, steps=1, settings={"tasks.held_out": 2})
+class SharedKernel:
+    """Its truth has a scalar, and an array that is not one row for each task."""
+
+    dim_x = dim_y = 1
+
+    def sample(self, key, batch):
+        tasks = LINE.sample(key, batch)
+        return tasks._replace(truth=(tasks.truth.kernel, jnp.full(5, 0.02)))
+
+    def oracle(self, batch):
+        kernel, noises = batch.truth
+        return LINE.oracle(batch._replace(truth=(kernel, jnp.full(len(batch.xc), noises.sum()))))
+
+
+@pytest.mark.parametrize("tasks", [LINE, SharedKernel()])
+def test_the_gps_band_along_a_line_is_scikit_learns(tasks):
+    model = npbench.train(Frozen, tasks, steps=1, settings={"tasks.held_out": 32})
     rows = summarise(model._checkpoint).table("predictions").query("task == 1")
     context, band = (rows.loc[rows["source"] == name] for name in ("context", "gp"))
     exact = GaussianProcessRegressor(RBF(0.7) + WhiteKernel(0.1), optimizer=None)
