@@ -121,7 +121,8 @@ def read(
         dated.append(written or bool(spelling))
         column[placed] = parse_dates(cells, spelling) if dated[-1] else numbers(cells)
     values[placed & ~blank, -1] = numbers(text_of(table, (output,)).loc[placed & ~blank])
-    rows, whole = np.flatnonzero(~np.isnan(values[:, :-1]).any(1)), ~np.isnan(values).any(1)
+    rows = np.flatnonzero(~np.isnan(values[:, :-1]).any(1))
+    whole = np.asarray(~np.isnan(values).any(1))
     require_rows(count := int(whole.sum()), own - count)
 
     names = [str(text.name) for text in texts], table.name(output)
