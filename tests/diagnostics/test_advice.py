@@ -101,6 +101,14 @@ def test_a_process_that_changes_with_position_gets_no_convcnp():
     assert not found["stationary"] and found["recommendation"] == "tnp"
 
 
+@pytest.mark.parametrize("kernel", ["periodic", "weakly-periodic"])
+def test_ten_periods_of_a_sine_are_enough_and_a_cell_resolves_them(kernel):
+    x = np.arange(240.0)[:, None]
+    y = np.sin(2 * np.pi * x[:, 0] / 24) + np.random.default_rng(0).normal(0, 0.1, 240)
+    found = advice(x, y, kernel=kernel)
+    assert not found.warnings and found.measurements["convcnp_cell"] < 24 / 7
+
+
 def test_monthly_co2_has_its_season_and_a_noise_of_some_tenths():
     weeks = pd.read_csv(CO2).dropna()
     months = weeks.groupby(weeks["date"] // 100)["co2"].mean()

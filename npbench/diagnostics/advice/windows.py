@@ -34,13 +34,15 @@ def gram(kernel: Kernel, x: Floats) -> Floats:
 def correlation_length(fit: Fit, x: Floats) -> float:
     """Of a sum it is the shortest that the rows show: a model has to resolve a season on a trend.
 
-    A term shows if it is larger than the noise, and lasts from one row to the next.
+    A term shows if it is larger than the noise, and lasts from one row to the next. A season has
+    at most half its period, as its kernel fits a sine with a correlation that hardly falls.
     """
-    step, lengths = np.ptp(x, axis=0).max() / len(x) ** (1 / x.shape[1]), []
-    for name, own in terms(fit.name, fit.optimum.shape):
-        if own.get("scale", 1) ** 2 > fit.optimum.shape["ratio"] and "+" in fit.name:
-            lengths.append(_length_of(make_kernel(name, **own), x))
-    return min((each for each in lengths if each > step), default=_length_of(fit.kernel, x))
+    step, shape = np.ptp(x, axis=0).max() / len(x) ** (1 / x.shape[1]), fit.optimum.shape
+    noise = shape["ratio"] ** 0.5
+    large = [(name, own) for name, own in terms(fit.name, shape) if own.get("scale", 1) > noise]
+    lengths = [_length_of(make_kernel(name, **own), x) for name, own in large if "+" in fit.name]
+    shortest = min((each for each in lengths if each > step), default=_length_of(fit.kernel, x))
+    return min([shortest, *(float(own["period"]) / 2 for _, own in large if "period" in own)])
 
 
 def _length_of(kernel: Kernel, x: Floats) -> float:
