@@ -30,7 +30,7 @@ params:
     quick: [cnp]
   seconds:
     help: Each model's training time on one core, which sets its steps.
-    default: 120
+    default: 30
     quick: 0.05
   seeds:
     help: How many times each network is trained.
