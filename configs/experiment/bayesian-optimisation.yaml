@@ -14,9 +14,9 @@ conditions: >
   noise of deviation 0.05. A search starts at 2 random points and ends after 14.
 method: >
   Five small models are trained by likelihood for the same time, and again for half of it.
-  Each then picks the untried point of greatest expected improvement, on the same fresh functions. Regret is
-  the function's maximum less the best value found. As controls, the exact GP has to halve the regret of
-  random search, and the TNP has to keep half of that gain.
+  Each then picks the untried point of greatest expected improvement, or the leftmost of a tie, on the same
+  fresh functions. Regret is the function's maximum less the best value found. As controls, the exact GP
+  has to halve the regret of random search, and the TNP has to keep half of that gain.
 limits: >
   There is one input and a known kernel, and each step needs only single predictions. Batches of
   evaluations, or many inputs, may need more. Poor training could make another model look worse, but not better.

@@ -120,7 +120,9 @@ def regrets(surrogate: Surrogate | None, count: int) -> Floats:
         z = (mean - labels[tasks, tried[:, :n]].max(axis=1, keepdims=True)) / std
         improvement = std * (z * stats.norm.cdf(z) + stats.norm.pdf(z))
         improvement[tasks, tried[:, :n]] = -1
-        tried[:, n] = improvement.argmax(axis=1)
+        # A lone point's two sides tie, and each processor's rounding would pick its own.
+        tied = np.isclose(improvement, improvement.max(axis=1, keepdims=True), rtol=1e-8, atol=0)
+        tried[:, n] = tied.argmax(axis=1)
     return functions.max(axis=1, keepdims=True) - np.maximum.accumulate(
         functions[tasks, tried], axis=1
     )

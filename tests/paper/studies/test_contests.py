@@ -73,3 +73,12 @@ def test_no_target_is_known_and_the_linear_prediction_is_calibrated(source):
         assert len(np.unique(np.r_[xc[real], xt], axis=0)) == real.sum() + 32
     mean, std = source.linear(tasks, free_level=isinstance(source, Terrain))
     assert np.std((tasks.yt - mean) / std) == pytest.approx(1, abs=0.08)
+
+
+def test_a_search_does_not_depend_on_how_the_processor_rounds():
+    rng = np.random.default_rng(0)
+
+    def rounded(tasks):
+        return [each + 1e-15 * rng.normal(size=each.shape) for each in search.exact(tasks)]
+
+    np.testing.assert_array_equal(search.regrets(rounded, 256), search.regrets(search.exact, 256))
