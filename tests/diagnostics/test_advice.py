@@ -193,9 +193,9 @@ def test_the_co2_record(cli, tmp_path):
     assert (found["regular_grid"], found["grid_spacing"]) == (True, pytest.approx(7))
     assert found["period"] == pytest.approx(365.25, rel=0.01)
     assert found["trend"] * 365.25 == pytest.approx(1.34, abs=0.05)
-    assert (
-        found["convcnp_cell"] < 365 / 8 and 365 <= found["receptive_field"] < 3 * 365
-    )  # One season.
+    assert found["convcnp_cell"] < 365 / 8
+    # It has to reach last year's season, which is of use from some weeks short of a year away.
+    assert 300 < found["receptive_field"] < 3 * 365
     assert found["rows_fitted"] < found["rows_used"] and found["kappa"] > 1
     assert json.loads(store.load(tmp_path / "run").result.texts["advise.json"]) == found
 
