@@ -111,9 +111,12 @@ def file_of(plugin: str) -> Path | None:
 
 
 def digest(plugin: str) -> str:
-    """It changes when the plug-in's file does, or a file of the same project that it imports."""
+    """It changes when the plug-in's file does, or a file of the same project that it imports.
+
+    npbench's own classes have none, as its built-in models have none.
+    """
     file = file_of(plugin)
-    if file is None or file.suffix != ".py":
+    if file is None or file.suffix != ".py" or plugin.startswith(f"{__package__}."):
         return ""
     return _digest(file, _import_root(_split(plugin).place, file))
 

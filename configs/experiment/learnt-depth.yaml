@@ -3,76 +3,69 @@ module: studies.learnt_depth
 evidence: [training]
 
 statement: >
-  The √κ law of Theorem 15 binds standard TNPs that are trained by likelihood: the layers that
-  divide the error by e grow like √κ, and no such network beats the best polynomial of its depth.
-formula: \mathrm{error} \propto e^{-L/\tau}, \quad \tau \propto \sqrt{\kappa}
+  The √κ law of Theorem 15 binds standard TNPs that are trained: the layers that they need for a
+  given error grow with κ as fast as those of the best polynomial in K.
+formula: L_{\mathrm{TNP}} \propto \kappa^{p}, \quad p \ge 0.8 \, p_{\mathrm{polynomial}}
 hypotheses:
-  √κ: >
-    The error falls exponentially with the depth, τ has the exponent 0.5 in κ, and the error stays above
-    the best polynomial's.
-  log κ: >
-    The error is κ^a exp(−bL), so a layer gains the same at every κ and a given error takes a depth like
-    log κ.
-  Power law: >
-    The error is κ^a L^(−b), so there is no τ, and a given error takes a depth like κ^(a/b). This rival
-    was added after the trainings.
+  √κ: The TNP's exponent is at least 0.8 of the best polynomial's, in both yardsticks.
+  A lower power: It is less, and a κ^b foretells the depth at an unseen κ better than the other laws.
+  log κ: It is less, and a + b log κ foretells that depth best.
 conditions: >
-  Tasks have 16 uniform context points on [−2, 2] and an RBF kernel of lengthscale 0.5. Each task's
-  noise gives its kernel matrix the condition number κ. The networks are TNP-D, with four heads and
-  tokens of 32 numbers.
+  A task has 32 uniform context points in [−2, 2]⁴, and an RBF kernel of lengthscale 2.5. The noise gives the
+  median kernel matrix the condition number κ. The networks have tokens of 32 numbers.
 credit: >
-  Gatmiry et al. (2024, arXiv:2410.21698) prove both laws for linear attention on linear regression.
+  Gatmiry et al. (2024, arXiv:2410.21698) prove depths of √κ and log κ for linear attention on linear regression.
   Kang, Lee and Cheng (2026, arXiv:2605.26713) bound the error of a constructed transformer's GP
   predictive distribution in terms of its depth.
 method: >
-  One TNP is trained for each κ, depth and seed. The loss is the likelihood in expectation over the
-  targets' labels, which has the same optimum and less noise. The deepest TNPs are also trained on
-  sampled labels, as people train them. An error is the RMS distance to the GP mean on
-  fresh tasks, in units of the GP's own deviation without noise. For each seed, the three laws are
-  fitted to its logarithm, and to that of the relative error, with three parameters each. A line through
-  the logarithm of the error against depth gives τ, and a line through log τ against log κ gives the
-  exponent, which counts only if an exponential fits as well as the power law. The same fit has to find about 0.5 for Chebyshev's iteration. On a grid one wide enough layer can
-  represent the mean, so the same training has to do far better there. One depth is trained at twice
-  the width, and the grid and three corners for twice the steps.
+  A ladder of three networks adds one freedom at a time: the polynomial class, which is told the kernel; the same
+  with softmax attention on its tokens, through linear maps; and a standard TNP, with MLPs and norms. Each is
+  trained at every κ from every seed, on its distance from the GP mean. Its layers share their weights and each
+  has a read-out, so one training gives every depth: 24 for the first rung, and 16 for the others. On fresh tasks,
+  the depth for a given error is interpolated between two layers, and a line through its logarithm against log κ
+  gives the exponent. Three laws with two parameters are fitted to all κ but one, and scored on that one. A law is
+  chosen only if it leads both rivals by the whole 95% interval.
+  Nothing is decided unless these controls pass. The best polynomial's exponent is at least 0.4, and at the largest κ
+  neither 12 eigenvectors nor 6 neighbours reach the error. The first rung needs at most 1.15 times the best
+  polynomial's layers. For each rung and yardstick, twice the steps move the exponent by less than the width of its
+  interval, and the errors on either side of the needed depth by at most a tenth.
 decisive:
-  "exponent in κ of the layers for each factor e": >
-    The layers that divide a trained TNP's error by e were fitted with a power of κ. The exponent is
-    {measured}.
-  "residual of the better exponential law in L, against the power law's": >
-    The hypothesis needs errors that fall exponentially with the depth, so an exponential has to fit
-    them as well as a power of the depth does. The residual of the better exponential fit is
+  "error in GP deviations: exponent of κ in a trained TNP's depth": >
+    The layers that a trained TNP needs for a given error were fitted with a power of κ. The exponent is
     {measured}.
 limits: >
-  Four depths and three condition numbers can rank the laws, and cannot establish one. The error of a deep
-  network is partly set by the amount of training, which flattens its curve. An error below the
-  polynomial's has no such doubt, but it holds for these tasks alone: with one input and 16 points, κ mainly
-  sets the noise, and a few fixed features describe the GP. A TNP of one layer is an ANP. A `squaring-np`
-  counts only the layers of one solve, and is built around a GP.
+  There is one kernel, one size of context and one law of the inputs, which a network may learn by heart. Theorem 15
+  is about a network that serves every matrix. The answer is for these errors: far smaller ones are set by the
+  training and the width, and more layers do not reach them. The networks estimate the mean alone.
 fixed:
-  kernel: The study's tasks are fixed, so that the studies on GP tasks share one kernel.
-  dim_x: The study's tasks are fixed, and have one input.
+  kernel: The study's tasks are fixed, so that a polynomial needs about √κ layers for them.
+  dim_x: The study's tasks are fixed, and have four inputs.
 
 params:
   kappa:
     help: The condition numbers of the tasks.
-    default: [10, 100, 1000]
-    quick: [10, 1000]
+    default: [10, 30, 100, 300, 1000]
+    quick: [10, 30, 100]
+  error:
+    help: The RMS distance from the GP mean to reach, in units of the GP's deviation without noise.
+    default: 0.3
+    quick: 1.3
+  relative_error:
+    help: The same in the second yardstick, over the RMS of the GP mean.
+    default: 0.1
+    quick: 0.5
   depths:
-    help: The numbers of layers.
-    default: [1, 2, 4, 6]
+    help: The depths at which a model of your own is trained. At the largest, TNPs are also trained with untied weights.
+    default: [1, 2, 4]
     quick: [1, 2]
   seeds:
     help: How many times each network is trained.
     default: 3
     quick: 2
   steps:
-    help: The training steps of a TNP, on 8 tasks each.
-    default: 12000
-    quick: 30
-  squaring_steps:
-    help: The training steps of a `squaring-np`, or 0 to leave it out.
-    default: 500
-    quick: 0
+    help: The steps of the shorter trainings, on 8 tasks each. The results are those of twice as many. The first rung gets half.
+    default: 8000
+    quick: 40
   tasks:
     help: The test tasks at each κ.
     default: 2048

@@ -86,6 +86,8 @@ def _check_objective(spec: TrainSpec, is_latent_model: bool) -> None:
             f"training.objective={spec.objective} needs tasks with an oracle, "
             "and a model with no latent"
         )
+    if spec.objective == "own" and not hasattr(spec.model.maker, "loss"):
+        raise InputError("training.objective=own needs a model class with a method `loss(tasks)`")
     is_built_in = not spec.model.is_own
     if spec.objective == "expected-likelihood" and is_built_in and not spec.model.is_gaussian:
         raise InputError(f"training.objective={spec.objective} is exact only for a Gaussian head")

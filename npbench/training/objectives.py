@@ -77,6 +77,11 @@ def importance_weighted(
     return -per_target(tasks, log_mean_exp(_log_likelihoods(model, tasks, z) + log_weights))
 
 
+def own_loss(model: Any, tasks: Batch, key: Array | None = None) -> Array:
+    """Whatever `model.loss(tasks)` gives, for each task or for all together."""
+    return model.loss(tasks)
+
+
 def is_latent(model: Any) -> bool:
     """Whether the model offers what `elbo` and `importance_weighted` call."""
     return all(hasattr(model, name) for name in ("latent", "decoder_inputs", "decode"))

@@ -25,6 +25,7 @@ CRITERIA = {
     "squared-error": objectives.squared_error,
     "elbo": objectives.elbo,
     "importance-weighted": objectives.importance_weighted,
+    "own": objectives.own_loss,
 }
 _CRITERION_NAMES: Any = Literal[*CRITERIA, None]  # pyright: ignore[reportInvalidTypeForm]
 SETTINGS = {

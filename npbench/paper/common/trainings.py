@@ -16,7 +16,7 @@ from npbench.gp import RBF
 from npbench.tasks import GPTasks
 
 LENGTHSCALE = 0.5
-_TASK_KEYS = ("noise", "kappa", "low", "high", "context", "targets", "inputs")
+_TASK_KEYS = ("noise", "kappa", "low", "high", "context", "targets", "inputs", "dim_x")
 _finished: ContextVar[Path | None] = ContextVar("finished", default=None)
 
 

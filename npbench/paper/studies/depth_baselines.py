@@ -1,44 +1,38 @@
-"""What classical methods make of the GP mean with as many products as a TNP has layers."""
+"""What classical methods, which know the kernel and the noise, make of the GP mean."""
 
-from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from npbench.gp import Floats
-from npbench.paper.common.numerics.baselines import (
-    conjugate_gradients,
-    polynomial_fit,
-    smoother,
-    tune_smoother,
-)
-from npbench.paper.studies import solvers
-from npbench.paper.studies.held_out import TUNING, HeldOut
-from npbench.tasks import Batch, GPTasks
+from npbench.paper.common.numerics.baselines import polynomial_fit
+from npbench.paper.studies import shortcuts, solvers
+from npbench.paper.studies.held_out import HeldOut
 
-_TUNING_TASKS = 128
+DEEPEST = 32
+RANK = 12
+NEIGHBOURS = 6
+SHORTCUTS = ("low_rank", "neighbours")
+"""They have no depth, and get the same error at each."""
 
 
-def baselines(source: GPTasks, depths: Sequence[int], count: int) -> pd.DataFrame:
-    """All but the smoother know the kernel, the noise and the ends of each task's spectrum."""
-    tasks = HeldOut.of(source, count)
-    tuning = HeldOut.of(source, _TUNING_TASKS, first=TUNING)
-    bandwidth, prior = tune_smoother(_batch(tuning), tuning.mean)
-    smoothed = smoother(_batch(tasks), bandwidth, prior)
-    iteration = solvers.chebyshev(tasks.gram, tasks.yc, *solvers.eigenvalue_range(tasks.gram))
-    chebyshev = solvers.first(max(depths) + 1, iteration)
-
+def baselines(tasks: HeldOut) -> pd.DataFrame:
+    """A depth counts the products with the kernel, of which the last is that with k(x_t, X)."""
+    descent = solvers.conjugate_gradients(tasks.gram, tasks.yc)
+    solutions = [0 * tasks.yc, *islice(descent, DEEPEST - 1)]
+    low_rank = shortcuts.low_rank(tasks.gram, tasks.cross, tasks.yc, [RANK])[0]
+    neighbours = shortcuts.neighbours(tasks.gram, tasks.cross, tasks.yc, [NEIGHBOURS])[0]
     rows = []
-    for depth in depths:
+    for depth, solution in enumerate(solutions, start=1):
         means = {
-            "smoother": smoothed,
-            "conjugate_gradients": tasks.cross @ conjugate_gradients(tasks.gram, tasks.yc, depth),
-            "chebyshev": tasks.cross @ chebyshev[depth],
-            "floor": best_polynomial(tasks, depth),
+            "floor": best_polynomial(tasks, depth - 1),
+            "conjugate_gradients": tasks.cross @ solution,
+            "low_rank": np.asarray(low_rank),
+            "neighbours": np.asarray(neighbours),
         }
         for series, mean in means.items():
-            labels = {"series": series, "kappa": source.kappa, "depth": depth}
-            rows.append(labels | tasks.errors(mean))
+            rows.append({"series": series, "depth": depth} | tasks.errors(mean))
     return pd.DataFrame(rows)
 
 
@@ -46,7 +40,3 @@ def best_polynomial(tasks: HeldOut, degree: int) -> Floats:
     """The means of least `error` among the polynomials in K."""
     unit = np.sqrt(tasks.noiseless_variance)
     return polynomial_fit(tasks.gram, tasks.cross, tasks.yc, tasks.mean, degree, unit)
-
-
-def _batch(tasks: HeldOut) -> Batch:
-    return Batch(tasks.xc, tasks.yc, tasks.xt, tasks.mean)

@@ -1,86 +1,76 @@
-"""Rival laws for a trained TNP's error in κ and the depth L, fitted to the same measurements."""
+"""The layers that a method needs for a given error, and rival laws for their growth with κ."""
 
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from npbench.gp import Floats
-from npbench.paper.studies.estimates import Rows, exponent, slope
+from npbench.paper.studies.estimates import Rows, exponent
 
-LEAST_RATE = 1e-3
-"""An error that falls more slowly than this with the depth counts as falling at this rate."""
-_STEP = 1e-4
-"""Of the finite differences in ln κ and ln L."""
+
+def layers_needed(curve: Rows, measure: str, error: float) -> float:
+    """The depth at which one curve first reaches `error`, or NaN if it never does.
+
+    Between two layers the error is taken to fall exponentially.
+    """
+    rows = crossing(curve, measure, error)
+    if rows.empty:
+        return math.nan
+    by_rising_error = rows.iloc[::-1]
+    log_errors = np.log(by_rising_error[measure])
+    return float(np.interp(math.log(error), log_errors, by_rising_error["depth"]))
+
+
+def crossing(curve: Rows, measure: str, error: float) -> Rows:
+    """The first row that reaches `error`, and the one before: all that `layers_needed` rests on."""
+    curve = curve.sort_values("depth")
+    reached = np.flatnonzero(curve[measure] <= error)
+    if not reached.size:
+        return curve.iloc[:0]
+    return curve.iloc[max(reached[0] - 1, 0) : reached[0] + 1]
+
+
+def growth(needs: Rows) -> float:
+    """The exponent of κ in the layers that are needed."""
+    return exponent(needs["kappa"], needs["layers"])
+
+
+def _affine_in(term: Callable[[Floats], Floats]) -> Callable[[Floats, Floats, Floats], Floats]:
+    def fitted(kappa: Floats, layers: Floats, at: Floats) -> Floats:
+        return np.polyval(np.polyfit(term(kappa), layers, 1, w=1 / layers), term(at))
+
+    return fitted
+
+
+def _power(kappa: Floats, layers: Floats, at: Floats) -> Floats:
+    return np.exp(np.polyval(np.polyfit(np.log(kappa), np.log(layers), 1), np.log(at)))
 
 
 class Law(NamedTuple):
-    """ln error = c + a ln κ − b term(κ, L). Every law has these three parameters."""
+    """`fitted(kappa, layers, at)` is the depth `at` some κ, by least relative squares."""
 
     formula: str
-    term: Callable[[Any, Any], Any]
+    fitted: Callable[[Floats, Floats, Floats], Floats]
 
 
 LAWS = {
-    "power": Law("κ^a L^(−b)", lambda kappa, depth: np.log(depth)),
-    "exponential": Law("κ^a exp(−bL)", lambda kappa, depth: depth),
-    "root": Law("κ^a exp(−bL/√κ)", lambda kappa, depth: depth / np.sqrt(kappa)),
+    "root": Law("a + b √κ", _affine_in(np.sqrt)),
+    "power": Law("a κ^b", _power),
+    "logarithm": Law("a + b log κ", _affine_in(np.log)),
 }
-"""For a fixed error they ask for a depth like κ^(a/b), log κ and √κ log κ."""
+"""Each has two parameters."""
 
 
-class Fit(NamedTuple):
-    a: float
-    b: float
-    residual: float
-    """The RMS of ln(error / fitted error)."""
-    depth_exponent: float
-    """d ln L / d ln κ at a fixed error, in the middle of the measured κ and depths."""
-    fitted: Floats
-
-
-def fit(law: Law, rows: Rows, measure: str) -> Fit:
-    """By least squares in ln error."""
-    kappa = rows["measured_kappa"].to_numpy(dtype=float)
-    depth = rows["depth"].to_numpy(dtype=float)
-    log_error = np.log(rows[measure].to_numpy(dtype=float))
-    design = np.column_stack([np.ones_like(kappa), np.log(kappa), -law.term(kappa, depth)])
-    weights = np.linalg.pinv(design) @ log_error
-    _, a, b = map(float, weights)
-    log_fitted = design @ weights
-    residual = float(np.sqrt(np.mean((log_error - log_fitted) ** 2)))
-    middle_kappa = np.exp(np.log(kappa).mean())
-    depth_exponent = _depth_exponent(law, a, max(b, LEAST_RATE), middle_kappa, depth.mean())
-    return Fit(a, b, residual, depth_exponent, np.exp(log_fitted))
-
-
-def rate_exponent(rows: Rows) -> float:
-    """The exponent in κ of the layers that divide the error by e. It is ½ under the √κ law."""
-    kappas = []
-    layers_per_factor = []
-    for _, at_kappa in rows.groupby("kappa"):
-        rate = -slope(at_kappa["depth"], np.log(at_kappa["error"]))
-        kappas.append(at_kappa["measured_kappa"].median())
-        layers_per_factor.append(1 / max(rate, LEAST_RATE))
-    return exponent(kappas, layers_per_factor)
-
-
-def layers_needed(rows: Rows, error: float) -> float | None:
-    """The depth at which the seeds' mean first reaches `error`, interpolated on log axes."""
-    curve = rows.groupby("depth")["error"].mean()
-    reached = np.flatnonzero(curve.to_numpy() <= error)
-    if not reached.size:
-        return None
-    first = reached[0]
-    if first == 0:
-        return float(curve.index[0])
-    bracket = curve.iloc[[first, first - 1]]  # By rising error, as `interp` needs.
-    return float(np.exp(np.interp(np.log(error), np.log(bracket), np.log(bracket.index))))
-
-
-def _depth_exponent(law: Law, a: float, b: float, kappa: float, depth: float) -> float:
-    """At a fixed error, a d ln κ = b d term(κ, L)."""
-    term = law.term(kappa, depth)
-    by_log_kappa = (law.term(kappa * np.exp(_STEP), depth) - term) / _STEP
-    by_log_depth = (law.term(kappa, depth * np.exp(_STEP)) - term) / _STEP
-    return float((a - b * by_log_kappa) / (b * by_log_depth))
+def unseen_error(law: Law, needs: Rows) -> float:
+    """The RMS relative error of the law's depth at each κ, when it is fitted to all the others."""
+    kappa = needs["kappa"].to_numpy(float)
+    layers = needs["layers"].to_numpy(float)
+    if len(kappa) < 3 or np.isnan(layers).any():
+        return math.nan
+    predicted = [
+        law.fitted(kappa[~is_unseen], layers[~is_unseen], kappa[is_unseen]).item()
+        for is_unseen in np.eye(len(kappa), dtype=bool)
+    ]
+    return float(np.sqrt(np.mean((predicted / layers - 1) ** 2)))

@@ -49,4 +49,5 @@ def describe(rows: Rows, keys: Sequence[str], measure: str, name: Callable[..., 
 def _relative_changes(rows: Rows, keys: Sequence[str], measure: str) -> Rows:
     """The relative change of the seeds' mean, at each point that also got twice the steps."""
     by_effort = rows.groupby([*keys, "effort"])[measure].mean().unstack("effort")
+    by_effort = by_effort.reindex(columns=[1, 2])
     return (by_effort[2] / by_effort[1] - 1).dropna()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from npbench import gp
 from npbench.gp import Floats
+from npbench.paper.common.ladder import Ladder
 from npbench.paper.common.trainings import Training
 from npbench.paper.studies.predictions import predict_in_chunks
 from npbench.progress import track
@@ -34,6 +35,7 @@ _CHUNK = 64
 """How many tasks are solved, or predicted, at once."""
 _CONTEXT_POINTS_AT_ONCE = 2048
 """Larger contexts are predicted in smaller chunks, since attention's memory grows as n²."""
+_means = jax.jit(Ladder.means)
 
 
 class HeldOut(NamedTuple):
@@ -72,6 +74,15 @@ class HeldOut(NamedTuple):
             "error": float(np.mean(squares / self.noiseless_variance) ** 0.5),
             "relative_error": float((squares.sum() / np.sum(self.mean**2)) ** 0.5),
         }
+
+    def by_layer(self, ladder: Ladder) -> Floats:
+        """The network's estimates of the GP mean, as (layers, tasks, targets, 1)."""
+        inputs = cast((self.xc, self.yc, self.xt), np.float32)
+        chunks = [
+            _means(ladder, *(part[start : start + _CHUNK] for part in inputs))
+            for start in range(0, len(self.xc), _CHUNK)
+        ]
+        return np.concatenate(chunks, axis=1, dtype=float)
 
     def scores(self, module: Any) -> dict[str, float]:
         """The `MEASURES` of a trained model."""

@@ -1,0 +1,199 @@
+"""The tables, figures and findings of `learnt-depth`."""
+
+from collections.abc import Mapping
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from npbench.figures import Figure, Lines, Panel, Rule
+from npbench.paper.common.ladder import RUNGS
+from npbench.paper.studies.depth_baselines import NEIGHBOURS, RANK
+from npbench.paper.studies.depth_laws import LAWS, growth, unseen_error
+from npbench.paper.studies.estimates import INTERVALS, Estimate, Rows, where
+from npbench.paper.studies.held_out import YARDSTICKS
+from npbench.result import Table
+
+LABELS = {
+    "tnp": "standard TNP, trained",
+    "attention": "+ attention on the tokens, trained",
+    "polynomial": "polynomial class, trained",
+    "floor": "best polynomial in $K$",
+    "conjugate_gradients": "conjugate gradients",
+    "low_rank": f"top {RANK} eigenvectors",
+    "neighbours": f"{NEIGHBOURS} neighbours",
+}
+NAMES = {
+    "polynomial": "the trained polynomial class",
+    "attention": "the same with attention on the tokens",
+    "tnp": "the standard TNP",
+}
+_ERRORS = (
+    "error is the RMS distance from the GP mean in units of the GP's deviation without noise, and "
+    "relative_error that distance over the RMS of the GP mean."
+)
+
+
+class Measured(NamedTuple):
+    """The errors by depth, and the layers that are needed for the `errors`, by yardstick."""
+
+    trained: Rows
+    classical: Rows
+    needs: Rows
+    solver_needs: Rows
+    errors: Mapping[str, float]
+
+    def needs_of(self, rung: str, measure: str) -> Rows:
+        return where(self.needs, series=rung, measure=measure, effort=2)
+
+    def exponent(self, rung: str, measure: str) -> Estimate:
+        return Estimate.of(self.needs_of(rung, measure), growth)
+
+    def misfit(self, rung: str, measure: str, law: str) -> Estimate:
+        return Estimate.of(self.needs_of(rung, measure), partial(unseen_error, LAWS[law]))
+
+
+def tables(study: Measured) -> list[Table]:
+    laws = []
+    for rung, measure in product(RUNGS, study.errors):
+        labels = {"series": rung, "measure": measure}
+        laws += study.exponent(rung, measure).rows(**labels, quantity="exponent")
+        for law in LAWS:
+            laws += study.misfit(rung, measure, law).rows(**labels, quantity=law)
+    formulas = ", ".join(f"{name} is {law.formula}" for name, law in LAWS.items())
+    needs = pd.concat([study.needs, study.solver_needs.assign(effort=2)])
+    return [
+        Table(
+            "trained",
+            f"{_ERRORS} effort multiplies the training steps.",
+            study.trained,
+            ["series", "kappa", "effort", "depth", "seed"],
+        ),
+        Table(
+            "baselines",
+            "Methods that are told the kernel, on the same tasks. floor is the best polynomial.",
+            study.classical,
+            ["series", "kappa", "depth"],
+            resolution=1e-3,  # Conjugate gradients amplify rounding errors.
+        ),
+        Table(
+            "needed",
+            "The layers that each method needs for the given error, interpolated between two.",
+            needs.astype({"seed": "Int64"}),
+            ["series", "kappa", "measure", "effort", "seed"],
+            resolution=1e-2,
+        ),
+        Table(
+            "laws",
+            "The exponent of κ in those layers, and each law's RMS relative error at a κ that it "
+            f"was not fitted to: {formulas}. {INTERVALS}",
+            pd.DataFrame(laws),
+            ["series", "measure", "quantity", "seed"],
+        ),
+    ]
+
+
+def findings(study: Measured) -> list[str]:
+    found = []
+    for measure in study.errors:
+        found += [_describe_needs(study, measure), _describe_laws(study, measure)]
+    return [*found, _describe_tying(study)]
+
+
+def _describe_needs(study: Measured, measure: str) -> str:
+    floor = where(study.solver_needs, series="floor", measure=measure)
+
+    def from_first_to_last(needs: Rows) -> str:
+        layers = needs.groupby("kappa")["layers"].mean(skipna=False)
+        return f"{layers.iloc[0]:.1f} to {layers.iloc[-1]:.1f}"
+
+    clauses = [f"the best polynomial, {from_first_to_last(floor)}, as κ^{growth(floor):.2f}"]
+    for rung, name in NAMES.items():
+        layers = from_first_to_last(study.needs_of(rung, measure))
+        clauses.append(f"{name}, {layers}, as κ^{study.exponent(rung, measure)}")
+    return (
+        f"The layers that bring the {YARDSTICKS[measure]} down to {study.errors[measure]:g}, from "
+        f"κ = {floor['kappa'].min():g} to {floor['kappa'].max():g}: {'; '.join(clauses)}."
+    )
+
+
+def _describe_laws(study: Measured, measure: str) -> str:
+    misfits = {law: study.misfit("tnp", measure, law) for law in LAWS}
+    best, *rivals = sorted(LAWS, key=lambda law: misfits[law].mean)
+    is_clear = all(misfits[rival].minus(misfits[best]).interval.low > 0 for rival in rivals)
+    listed = ", ".join(f"{LAWS[law].formula} by {misfits[law].mean:.1%}" for law in (best, *rivals))
+    choice = "The first leads by its whole 95% interval" if is_clear else "None is clearly best"
+    return (
+        f"In the {YARDSTICKS[measure]}, the laws miss the TNP's depth at a κ that they were not "
+        f"fitted to: {listed}. {choice}."
+    )
+
+
+def _describe_tying(study: Measured) -> str:
+    untied = where(study.trained, series="untied")
+    point = untied.iloc[0][["kappa", "depth", "effort"]]
+    tied = where(study.trained, series="tnp", **point)
+    errors = [Estimate.of(rows, lambda row: row["error"].item()) for rows in (tied, untied)]
+    return (
+        f"At κ = {point['kappa']:g} and {point['depth']} layers, the TNP's error is {errors[0]} GP "
+        f"deviations. With weights of its own in each layer, and one read-out, it is {errors[1]}."
+    )
+
+
+def figures(study: Measured) -> list[Figure]:
+    kappas = sorted(study.trained["kappa"].unique().tolist())
+    conditions = (
+        "The classical methods and the two lower rungs are told the kernel, and the standard TNP "
+        "learns it. Bands span the seeds."
+    )
+    depth = Figure(
+        name="depth",
+        caption="Left: the distance from the GP mean after each layer, at the largest κ. Middle "
+        f"and right: the layers that a given error takes, in each yardstick. {conditions}",
+        panels=[
+            _errors_panel(kappas[-1], study.errors["error"]),
+            *(_needs_panel(measure, error) for measure, error in study.errors.items()),
+        ],
+    )
+    errors = Figure(
+        name="errors",
+        caption=f"The distance from the GP mean after each layer, at each κ. {conditions}",
+        panels=[_errors_panel(kappa, study.errors["error"]) for kappa in kappas],
+    )
+    return [depth, errors]
+
+
+def _errors_panel(kappa: float, error: float) -> Panel:
+    axes: dict[str, Any] = {"x": "depth", "y": "error", "by": "series", "labels": LABELS}
+    networks = {"kappa": kappa, "effort": 2, "series": list(RUNGS)}
+    return Panel(
+        marks=[
+            Lines(table="trained", where=networks, **axes),
+            Lines(table="baselines", where={"kappa": kappa}, markers=False, **axes),
+            Rule(y=error, label="the error to reach"),
+        ],
+        title=f"κ = {kappa:g}",
+        xlabel="layers, or products with the kernel",
+        ylabel="error in the mean / GP's deviation",
+        xscale="log2",
+        yscale="log",
+        ylim=(error / 10, None),
+    )
+
+
+def _needs_panel(measure: str, error: float) -> Panel:
+    axes: dict[str, Any] = {"table": "needed", "x": "kappa", "y": "layers", "by": "series"}
+    chosen = {"measure": measure, "effort": 2}
+    solvers = chosen | {"series": ["floor", "conjugate_gradients"]}
+    return Panel(
+        marks=[
+            Lines(where=chosen | {"series": list(RUNGS)}, labels=LABELS, **axes),
+            Lines(where=solvers, labels=LABELS, markers=False, **axes),
+        ],
+        title=f"{YARDSTICKS[measure]} ≤ {error:g}",
+        xlabel="condition number κ",
+        ylabel="layers needed",
+        xscale="log",
+        yscale="log2",
+    )
