@@ -45,7 +45,10 @@ learnt-depth:
   function: studies.entrants:LEARNT_DEPTH
   varies: layers
   sizes: depths
-  about: It is trained as the TNP is, at each κ and depth, and drawn beside it and the solvers.
+  dim_x: 4
+  about: >
+    It is trained by likelihood at each κ and depth, for as many steps as our TNP, and drawn beside that and the
+    solvers.
 context-growth:
   function: studies.entrants:CONTEXT_GROWTH
   about: It is trained as the TNP is, at each context size and for both kinds of growth.
@@ -68,7 +71,7 @@ spatial-field:
   about: *contest
 learnt-algorithm:
   refusal: >
-    It reads the tokens after each layer of our TNP, and a model does not offer those.
+    It reads an estimate after each layer, and a model does not offer those.
     learnt-depth takes one, on the same tasks.
 noisy-bottleneck:
   refusal: >

@@ -94,7 +94,7 @@ method: >
   damped Gauss–Newton steps on a high norm of the Jacobian's errors, computed on K's eigenvalues.
   The controls leave the polynomial class, once by squaring and once by an encoder that sees x.
   Beside them, the practical TNPs of the study `learnt-depth` are scored on fresh GP tasks, and
-  compared with conjugate gradients and with a kernel smoother tuned on other tasks. The one of a
+  compared with the best polynomial, conjugate gradients and a kernel smoother tuned on other tasks. The one of a
   single layer is an ANP, as no context point attends to another. Their checks and controls are in
   that study.
 decisive:
@@ -147,15 +147,15 @@ params:
   practical_steps:
     help: >
       Training steps for the practical TNPs. By default those that come with npbench are used, at
-      κ = 10, 100 and 1000, and any other κ has none. For another kernel, n, dim_x, depth or number
-      of seeds, new ones get 800 steps.
+      κ = 10, 30, 100, 300 and 1000, and any other κ has none. For another kernel, n or dim_x, over
+      16 layers or over three seeds, new ones get 800 steps.
     default: null
   n:
-    help: Context points in a task of the practical TNPs.
-    default: 16
+    help: Context points in a task of the practical TNPs. By default, those that come with npbench have 32, and new ones 16.
+    default: null
   kernel:
     help: The kernel of the practical TNPs' tasks, built in or FILE.py:NAME.
     default: rbf
   dim_x:
-    help: The coordinates of an input in those tasks.
-    default: 1
+    help: The coordinates of an input in those tasks. By default, 4 for those that come with npbench, and 1 for new ones.
+    default: null

@@ -63,7 +63,7 @@ class Entrant:
         training = _training(given)
         check_keys(given, ["model", *spec.keys, *TRAINING_KEYS])
 
-        entrant = cls(spec, entry.varies, training, params.get("dim_x", entry.dim_x), profile)
+        entrant = cls(spec, entry.varies, training, params.get("dim_x") or entry.dim_x, profile)
         model = entrant._first_usable(_listed(params.get(entry.sizes)))
         if entry.needs_summary and not _has_summary(model):
             raise InputError(

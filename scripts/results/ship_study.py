@@ -1,4 +1,4 @@
-"""Put the TNPs of `npbench study learnt-depth` into the package.
+"""Put the longer trainings of `npbench study learnt-depth` into the package.
 
 `learnt-algorithm` and `theorem15` read them. The argument is the study's --output.
 """
@@ -7,15 +7,14 @@ import sys
 from pathlib import Path
 
 from npbench.cli.study import TRAININGS
-from npbench.paper.common import standard_tnps
+from npbench.paper.common.ladder import RUNGS
+from npbench.paper.common.ladder_trainings import SHIPPED
 from npbench.training import checkpoints
-
-WANTED = (f"tnp,*,dim={standard_tnps.DIM},inputs=uniform,effort=1,*", "tnp,*,depth=6,*,effort=2,*")
 
 if __name__ == "__main__":
     trainings = Path(sys.argv[1], TRAININGS, "learnt-depth")
-    standard_tnps.SHIPPED.mkdir(exist_ok=True)
-    for pattern in WANTED:
-        for folder in trainings.glob(pattern):
-            file = networks.SHIPPED / f"{folder.name}.safetensors"
-            checkpoints.save_weights(checkpoints.load(folder), file)
+    SHIPPED.mkdir(exist_ok=True)
+    for rung in RUNGS:
+        for folder in trainings.glob(f"{rung},*,effort=2,*"):
+            checkpoint = checkpoints.load(folder, "npbench.paper.common.ladder:Ladder")
+            checkpoints.save_weights(checkpoint, SHIPPED / f"{folder.name}.safetensors")

@@ -7,7 +7,8 @@ import pytest
 from npbench import progress
 from npbench._jax import threads
 from npbench._jax.threads import side_by_side
-from npbench.paper.tnp.practical import practical_rows, practical_tasks
+from npbench.paper.common.ladder_trainings import tasks_at
+from npbench.paper.tnp.practical import Source, practical_rows
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +67,7 @@ def test_an_error_stops_the_other_cases(failing):
 
 def test_trained_numbers_do_not_depend_on_the_threads(monkeypatch):
     with jax.enable_x64(True):
-        arguments = practical_tasks(10, "rbf", 1, 4), [1, 2], 1, 3, jax.random.key(0)
+        arguments = Source(10, tasks_at(10, "rbf", 1, 4)), [1, 2], 1, 3, jax.random.key(0)
         together = practical_rows(*arguments)
         monkeypatch.setattr(threads, "compute_threads", lambda: 1)
         assert together.equals(practical_rows(*arguments))

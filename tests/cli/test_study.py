@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import npbench
-from npbench.paper.common import standard_tnps
+from npbench.paper.common import ladder_trainings
 from npbench.paper.common.trainings import finished_in
 from npbench.runs import store
 from npbench.runs.batch.local import Local
@@ -81,9 +81,13 @@ def test_a_forced_study_keeps_the_result_and_goes_on_without_force(cli, tmp_path
 
 
 def test_a_dry_run_lists_only_what_is_not_shipped(cli):
-    assert cli("study", "learnt-algorithm", "--dry-run")[1].split() == []
-    listed = cli("study", "learnt-algorithm", "--dry-run", "kappa=30", "seeds=2")[1].split()
-    assert len(listed) == 4 and all("tnp,kappa=30,depth=6" in name for name in listed)
+    def listed(*settings):
+        return cli("study", "learnt-algorithm", "--dry-run", "solvers=squaring", *settings)[
+            1
+        ].split()
+
+    assert [name.split(",")[0] for name in listed()] == ["learnt-algorithm/squaring"] * 3
+    assert len(listed("kappa=50", "seeds=2")) == 2 + 3 * 2
 
 
 @pytest.mark.parametrize(
@@ -107,7 +111,8 @@ def test_only_the_quick_profile_runs_the_studies_with_the_rest():
 
 
 def test_a_network_of_other_settings_never_stands_in(tmp_path):
-    usual, shorter = standard_tnps.tnp(10, 1, 0), standard_tnps.tnp(10, 1, 0, steps=100)
-    assert standard_tnps.shipped(usual) is not None and standard_tnps.shipped(shorter) is None
+    usual = ladder_trainings.training("tnp", 10, 0).doubled()
+    shorter = ladder_trainings.training("tnp", 10, 0, steps=100).doubled()
+    assert ladder_trainings.shipped(usual) is not None and ladder_trainings.shipped(shorter) is None
     with finished_in(tmp_path), pytest.raises(npbench.InputError, match="lacks the complete"):
         usual.module()

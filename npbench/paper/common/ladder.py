@@ -122,9 +122,11 @@ class Ladder(Module):
         mean = self.means(xc, yc, xt)[-1]
         return Normal(mean, jnp.ones_like(mean))
 
-    def means(self, xc: Array, yc: Array, xt: Array) -> Float[Array, "layers tasks m 1"]:
-        """The estimate of the GP mean after each layer."""
-        _, means = self._advance(*self._start(xc, yc, xt), slice(0, self.depth))
+    def means(
+        self, xc: Array, yc: Array, xt: Array, depth: int | None = None
+    ) -> Float[Array, "layers tasks m 1"]:
+        """The estimate of the GP mean after each layer, or each of the first few."""
+        _, means = self._advance(*self._start(xc, yc, xt), slice(0, depth or self.depth))
         return means
 
     def loss(self, tasks: Batch) -> Array:

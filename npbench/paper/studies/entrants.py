@@ -12,7 +12,7 @@ from jaxtyping import PRNGKeyArray
 from npbench.diagnostics.entrant import Entrant
 from npbench.figures import YOUR_MODEL, Bars, Figure, Lines, Panel
 from npbench.paper.common import entering
-from npbench.paper.common.standard_tnps import tnp
+from npbench.paper.common.ladder_trainings import tasks_at
 from npbench.paper.common.trainings import Training, seeds_of
 from npbench.paper.studies import (
     bayesian_optimisation,
@@ -27,6 +27,7 @@ from npbench.paper.studies import (
 from npbench.paper.studies.contest import FULL, Contest
 from npbench.paper.studies.estimates import Rows, where
 from npbench.paper.studies.held_out import scored
+from npbench.paper.studies.standard_tnps import EXPECTED, tnp_settings
 from npbench.result import Result, Table
 
 Trainings = Sequence[Training]
@@ -150,13 +151,20 @@ def _on_gp_tasks(params: Any, trainings: Trainings) -> Rows:
 
 
 def _tnps_by_depth(params: learnt_depth.Params, key: PRNGKeyArray) -> Trainings:
+    """By likelihood, one depth at a time: the ladder's loss would not suit any other model."""
+
+    def tnp(kappa: float, depth: int, seed: int) -> Training:
+        settings = tnp_settings(depth, params.steps) | EXPECTED | {"training.learning_rate": 0.003}
+        return Training({"kappa": kappa, "depth": depth}, "tnp", tasks_at(kappa), settings, seed, 2)
+
     points = product(params.kappa, params.depths, seeds_of(key, params.seeds))
-    return [tnp(kappa, depth, seed, params.steps) for kappa, depth, seed in points]
+    return [tnp(*point) for point in points]
 
 
 def _tnps_and_solvers(result: Result) -> Rows:
-    tnps = where(learnt_depth.standard(result.table("trained")), effort=1)
-    return pd.concat([result.table("baselines"), tnps])
+    classical = result.table("baselines")
+    tnps = where(result.table("trained"), series="tnp", effort=2)
+    return pd.concat([classical.loc[classical["series"].isin(_NAMES)], tnps])
 
 
 LEARNT_DEPTH = StudyEntry(
@@ -167,6 +175,7 @@ LEARNT_DEPTH = StudyEntry(
     y="relative_error",
     meaning="relative error",
     panels="kappa",
+    xscale="log2",
     yscale="log",
 )
 

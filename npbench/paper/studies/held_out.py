@@ -35,7 +35,7 @@ _CHUNK = 64
 """How many tasks are solved, or predicted, at once."""
 _CONTEXT_POINTS_AT_ONCE = 2048
 """Larger contexts are predicted in smaller chunks, since attention's memory grows as n²."""
-_means = jax.jit(Ladder.means)
+_means = jax.jit(Ladder.means, static_argnames="depth")
 
 
 class HeldOut(NamedTuple):
@@ -75,11 +75,11 @@ class HeldOut(NamedTuple):
             "relative_error": float((squares.sum() / np.sum(self.mean**2)) ** 0.5),
         }
 
-    def by_layer(self, ladder: Ladder) -> Floats:
+    def by_layer(self, ladder: Ladder, depth: int | None = None) -> Floats:
         """The network's estimates of the GP mean, as (layers, tasks, targets, 1)."""
         inputs = cast((self.xc, self.yc, self.xt), np.float32)
         chunks = [
-            _means(ladder, *(part[start : start + _CHUNK] for part in inputs))
+            _means(ladder, *(part[start : start + _CHUNK] for part in inputs), depth=depth)
             for start in range(0, len(self.xc), _CHUNK)
         ]
         return np.concatenate(chunks, axis=1, dtype=float)

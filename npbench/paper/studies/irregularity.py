@@ -10,7 +10,6 @@ from jaxtyping import PRNGKeyArray
 
 from npbench.config.params import Parameters, Steps
 from npbench.figures import Bars, Figure, Panel
-from npbench.paper.common.standard_tnps import EXPECTED, tnp_settings
 from npbench.paper.common.trainings import Training, rbf_tasks, seeds_of
 from npbench.paper.studies import Compared, StudySeeds, TestTasks, doubling, rules
 from npbench.paper.studies.estimates import (
@@ -22,6 +21,7 @@ from npbench.paper.studies.estimates import (
     where,
 )
 from npbench.paper.studies.held_out import MEASURES, YARDSTICKS, scored
+from npbench.paper.studies.standard_tnps import EXPECTED, tnp_settings
 from npbench.result import Check, Result, Table, control, printed, worst
 
 POINT = ["series", "inputs", "resolution"]

@@ -1,164 +1,114 @@
-"""Reading a network's estimate of the GP mean after each layer, and matching it to a solver's.
+"""Two readings of a network's layers, which are told nothing of how it was trained.
 
-A probe is a ridge regression of the GP mean on a layer's tokens. Its residuals, which are what the
-layer still gets wrong, have the shape (layers, halves, targets): the first half of the tasks fits
-the probes and chooses the paces, and the second half tests them.
+One holds its errors against those of the candidate methods. The other takes its Jacobian in the
+labels into K's eigenbasis.
 """
 
-from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from flax import nnx
 from jaxtyping import Array
+from numpy.polynomial.chebyshev import chebvander
 
 from npbench.gp import Floats
-from npbench.paper.studies import solvers
+from npbench.paper.common.ladder import Ladder
+from npbench.paper.studies.candidates import FAMILIES, SIZES, System
 from npbench.paper.studies.held_out import HeldOut
-from npbench.training import RUN_ONCE, cast
+from npbench.training import cast
 
-ITERATIONS: dict[str, Callable[..., Iterator[Floats]]] = {
-    "richardson": solvers.richardson,
-    "scaled_richardson": solvers.richardson,
-    "chebyshev": solvers.chebyshev,
-    "scaled_chebyshev": solvers.chebyshev,
-    "conjugate_gradients": solvers.conjugate_gradients,
-    "newton_schulz": solvers.newton_schulz,
-}
-"""The `scaled` ones first divide each row by its sum, as a softmax does."""
-PACES = (1, 2, 4)
-"""The steps of a solver that one layer may stand for."""
-FITTING = 0
-TESTING = 1
-_RANDOM_FEATURES = 128
-_RIDGE = 1e-6
-
-SolverResiduals = dict[tuple[str, int], Floats]
-"""By solver and pace."""
-
-
-class System(NamedTuple):
-    """Az = y for each task. One pair of bounds serves them all, as a network's weights do."""
-
-    a: Floats
-    y: Floats
-    least: float
-    largest: float
+MOST_DEGREE = 40
+_LEFT_OVER = 0.02
+"""Of a layer's squared error, what a polynomial may leave beyond what any function does."""
+_JACOBIAN_TASKS = 64
 
 
 class Match(NamedTuple):
-    """A solver's best pace, and at each layer the cosine between its residuals and a network's."""
+    """For each layer: the `sizes` of a family that suit it best, and the `cosines` with them."""
 
-    pace: int
+    sizes: list[int]
     cosines: Floats
 
 
-def system_for(tasks: HeldOut, solver: str) -> System:
-    row_sums = tasks.gram.sum(axis=-1, keepdims=True) if solver.startswith("scaled") else 1.0
-    a = tasks.gram / row_sums
-    least, largest = solvers.eigenvalue_range(a)
-    return System(a, tasks.yc / row_sums, float(least.min()), float(largest.max()))
+class Filter(NamedTuple):
+    """How much of a layer's squared error is a function of the eigenvalue, and of what `degree`."""
+
+    share: float
+    degree: int
 
 
-def target_tokens(model: Any, tasks: HeldOut) -> list[Floats]:
-    """A TNP's tokens of the targets after each layer, through its last norm."""
-    inputs = cast((tasks.xc, tasks.yc, tasks.xt), np.float32)
-    layers = len(model.layers.attention.output.kernel)
-    return [
-        np.asarray(_summary(_with_first_layers(model, depth), *inputs), float)
-        for depth in range(1, layers + 1)
-    ]
+def residuals(tasks: HeldOut, means: Floats) -> Floats:
+    """The errors in GP deviations, as (estimates, halves of the tasks, targets)."""
+    errors = (means - tasks.mean) / np.sqrt(tasks.noiseless_variance)
+    return errors.reshape(len(means), 2, -1)
 
 
-def probe_residuals(tasks: HeldOut, tokens: Sequence[Floats], rng: np.random.Generator) -> Floats:
-    """Of a separate probe for each layer's tokens."""
-    return np.stack([_probe(layer, tasks.mean, rng) for layer in tokens])
+def candidate_residuals(tasks: HeldOut) -> dict[str, Floats]:
+    system = System(tasks.xc, tasks.xt, tasks.gram, tasks.cross, tasks.yc, tasks.noise.flat[0])
+    return {
+        name: residuals(tasks, np.stack(family(system, SIZES))) for name, family in FAMILIES.items()
+    }
 
 
-def solver_residuals(tasks: HeldOut, layers: int, rng: np.random.Generator) -> SolverResiduals:
-    """Of the same probe as a network gets, on a solver's last two estimates and the target's x.
-
-    The first layer can only smooth the labels, so it stands for one step at any pace.
-    """
-    residuals = {}
-    for solver, iterate in ITERATIONS.items():
-        iterates = solvers.first(max(PACES) * layers, iterate(*system_for(tasks, solver)))
-        means = [0 * tasks.mean, *(tasks.cross @ z for z in iterates)]
-        for pace in PACES:
-            steps = 1 + pace * np.arange(layers)
-            tokens = [np.dstack([means[step - 1], means[step], tasks.xt]) for step in steps]
-            residuals[solver, pace] = probe_residuals(tasks, tokens, rng)
-    return residuals
-
-
-def relative_errors(residuals: Floats, tasks: HeldOut) -> Floats:
-    """At each layer, the norm of the test residuals over that of the GP mean."""
-    size = np.linalg.norm(_halves(tasks.mean)[TESTING])
-    return np.linalg.norm(residuals[:, TESTING], axis=-1) / size
-
-
-def cosine_similarity(one: Floats, other: Floats) -> Floats:
-    """Between two arrays of residuals, for each layer and half."""
+def cosines(one: Floats, other: Floats) -> Floats:
     sizes = np.linalg.norm(one, axis=-1) * np.linalg.norm(other, axis=-1)
     return (one * other).sum(axis=-1) / (sizes + 1e-300)
 
 
-def best_matches(residuals: Floats, candidates: SolverResiduals) -> dict[str, Match]:
-    """For each solver, the pace that suits the first half, and the cosines on the second."""
-
-    def best_match(solver: str) -> Match:
-        cosines = {pace: cosine_similarity(residuals, candidates[solver, pace]) for pace in PACES}
-        best_pace = max(PACES, key=lambda pace: mean_cosine(cosines[pace][:, FITTING]))
-        return Match(best_pace, cosines[best_pace][:, TESTING])
-
-    return {solver: best_match(solver) for solver in ITERATIONS}
+def match(layers: Floats, family: Floats) -> Match:
+    """The first half of the tasks chooses each layer's size, and the second gives the cosine."""
+    choosing, testing = np.moveaxis(cosines(layers[:, None], family[None]), -1, 0)
+    best = choosing.argmax(axis=1)
+    return Match([SIZES[index] for index in best], testing[np.arange(len(best)), best])
 
 
-def mean_cosine(by_layer: Floats) -> float:
-    """The mean from the third layer on. Up to the second, the read-outs of most solvers agree."""
-    return float(np.mean(by_layer[2:]))
+def filters(ladder: Ladder, tasks: HeldOut, depth: int) -> list[Filter]:
+    """Of the first layers. The targets are the context's own inputs, so the Jacobian is square."""
+    some = slice(_JACOBIAN_TASKS)
+    jacobians = _jacobians(ladder, *cast((tasks.xc[some], tasks.yc[some]), np.float32), depth)
+    return [
+        as_filter(jacobian, tasks.gram[some], tasks.noise[some, 0])
+        for jacobian in np.asarray(jacobians, float)
+    ]
 
 
-def _probe(tokens: Floats, gp_mean: Floats, rng: np.random.Generator) -> Floats:
-    """The residuals of a ridge regression on the tokens, random ReLU features of them, and 1."""
-    fitting_tokens = _halves(tokens)[FITTING]
-    standardised = (tokens - fitting_tokens.mean(axis=0)) / (fitting_tokens.std(axis=0) + 1e-12)
-    dim = tokens.shape[-1]
-    mixing = rng.normal(size=(dim, _RANDOM_FEATURES)) / dim**0.5
-    biases = rng.normal(size=_RANDOM_FEATURES)
-    random_features = np.maximum(standardised @ mixing + biases, 0)
-    ones = np.ones_like(standardised[..., :1])
-    features = _halves(np.concatenate([standardised, random_features, ones], axis=-1))
+def as_filter(jacobians: Floats, gram: Floats, noise: Floats) -> Filter:
+    """The GP's own Jacobian is λ/(λ + σ²) along each eigenvector of K.
 
-    wanted = _halves(gp_mean)
-    normal_matrix = features[FITTING].T @ features[FITTING]
-    normal_matrix += _RIDGE * np.diag(np.diag(normal_matrix) + 1e-12)
-    weights = np.linalg.solve(normal_matrix, features[FITTING].T @ wanted[FITTING])
-    estimates = np.stack([half @ weights for half in features])
-    return (estimates - np.stack(wanted))[..., 0]
+    A column weighs by the labels' deviation along its eigenvector, so squares add up to the error.
+    """
+    values, vectors = np.linalg.eigh(gram)
+    deviations = np.sqrt(values)
+    rotated = vectors.mT @ jacobians @ vectors * deviations[:, None, :]
+    diagonal = np.diagonal(rotated, axis1=1, axis2=2).ravel()
+    exact = ((1 - noise / values) * deviations).ravel()
+    off_diagonal = np.sum(rotated**2) - np.sum(diagonal**2)
+    error = off_diagonal + np.sum((diagonal - exact) ** 2)
 
+    places = 2 * values.ravel() / values.max() - 1
+    polynomials = chebvander(places, MOST_DEGREE) * deviations.reshape(-1, 1)
 
-def _halves(values: Floats) -> list[Floats]:
-    """(tasks, targets, d) as two matrices, with a row for each target."""
-    return np.split(values.reshape(-1, values.shape[-1]), 2)
+    def unexplained(basis: Floats) -> float:
+        fitted = basis @ np.linalg.lstsq(basis, diagonal)[0]
+        return float((off_diagonal + np.sum((diagonal - fitted) ** 2)) / error)
 
-
-def _with_first_layers(model: Any, depth: int) -> Any:
-    """A copy whose later layers add nothing to the tokens. It shares the model's compilation."""
-    copy: Any = nnx.clone(model)
-    feed_forward_output = copy.layers.feed_forward.layers[-1]
-    writers = (
-        copy.layers.attention.output.kernel,
-        feed_forward_output.kernel,
-        feed_forward_output.bias,
+    least = unexplained(np.column_stack([polynomials, exact]))
+    enough = (
+        degree
+        for degree in range(MOST_DEGREE)
+        if unexplained(polynomials[:, : degree + 1]) <= least + _LEFT_OVER
     )
-    for writer in writers:
-        writer.set_value(writer[...].at[depth:].set(0))
-    return copy
+    return Filter(1 - least, next(enough, MOST_DEGREE))
 
 
-@partial(jax.jit, compiler_options=RUN_ONCE)
-def _summary(model: Any, *inputs: Array) -> Array:
-    return model.summary(*inputs)
+@partial(jax.jit, static_argnames="depth")
+def _jacobians(ladder: Ladder, x: Array, y: Array, depth: int) -> Array:
+    """As (layers, tasks, n, n). The tasks are apart, so one derivative serves a label of each."""
+
+    def along(label: Array) -> Array:
+        direction = jnp.broadcast_to(label[None, :, None], y.shape)
+        return jax.jvp(lambda y: ladder.means(x, y, x, depth), (y,), (direction,))[1][..., 0]
+
+    return jnp.moveaxis(jax.lax.map(along, jnp.eye(y.shape[1], dtype=y.dtype)), 0, -1)

@@ -1,272 +1,235 @@
-"""Which solver do the trained TNPs of `learnt-depth` run?"""
+"""Which method do the trained networks of `learnt-depth` run?"""
 
+from dataclasses import replace
+from itertools import product
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from annotated_types import Interval
-from flax import nnx
 from jaxtyping import PRNGKeyArray
 
 from npbench.config.params import Parameters, Steps
 from npbench.figures import Figure, Lines, Panel
 from npbench.gp import Floats
-from npbench.models import TNP
-from npbench.paper.common.standard_tnps import DIM, shipped, tasks_at, tnp
-from npbench.paper.common.trainings import Training
-from npbench.paper.studies import StudySeeds, TestTasks, doubling, rules
-from npbench.paper.studies.estimates import (
-    INTERVALS,
-    Estimate,
-    Measurements,
-    Rows,
-    where,
-)
+from npbench.paper.common.ladder import RUNGS
+from npbench.paper.common.ladder_trainings import shipped, tasks_at, training
+from npbench.paper.common.trainings import Training, seeds_of
+from npbench.paper.studies import StudySeeds, TestTasks, depth_report, layer_probe, rules
+from npbench.paper.studies.candidates import FAMILIES, SOLVERS, Imitator, SolverName
+from npbench.paper.studies.estimates import Estimate, Measurements, Rows, where
 from npbench.paper.studies.held_out import HeldOut
-from npbench.paper.studies.known_networks import known_tokens
-from npbench.paper.studies.layer_probe import (
-    ITERATIONS,
-    TESTING,
-    Match,
-    SolverResiduals,
-    best_matches,
-    cosine_similarity,
-    mean_cosine,
-    probe_residuals,
-    relative_errors,
-    solver_residuals,
-    target_tokens,
-)
 from npbench.progress import track
 from npbench.result import Check, Result, Table, control, printed, worst
-from npbench.tasks import generator, new_key
-from npbench.training import cast
 
 SAME = 0.9
 """The cosine from which two methods count as making the same errors."""
-SOLVED = 0.003
-"""Below this relative error, a probe's residual is its own noise and not the solver's error."""
 TWIN = "another_seed"
 LABELS = {
     "richardson": "Richardson",
     "scaled_richardson": "Richardson, rows scaled",
     "chebyshev": "Chebyshev",
-    "scaled_chebyshev": "Chebyshev, rows scaled",
     "conjugate_gradients": "conjugate gradients",
-    "newton_schulz": "Newton–Schulz",
-    TWIN: "the TNP of another seed",
+    "preconditioned": "conjugate gradients on fixed features",
+    "low_rank": "top eigenvectors",
+    "neighbours": "nearest neighbours",
+    TWIN: "the network of another seed",
 }
+UNTRUSTED = "the probe misreads a network whose method is known"
 
 
 class Params(Parameters):
     kappa: list[Annotated[float, Interval(ge=3, le=1e4)]]
-    depth: Annotated[int, Interval(ge=3, le=12)]
+    depth: Annotated[int, Interval(ge=3, le=6)]
+    solvers: list[SolverName]  # pyright: ignore[reportInvalidTypeForm]
     seeds: StudySeeds
     steps: Steps
+    imitation_steps: Steps
     tasks: TestTasks
 
 
-def replicates(params: Params, kappa: float) -> list[list[Training]]:
-    """The seeds of one training, and at either end of the range of κ those of a longer one too."""
-    usual = [tnp(kappa, params.depth, seed, params.steps) for seed in range(params.seeds)]
-    if kappa in (min(params.kappa), max(params.kappa)):
-        return [usual, [training.doubled() for training in usual]]
-    return [usual]
+def real(params: Params, kappa: float) -> list[list[Training]]:
+    """By rung and seed. The seeds are those that come with npbench."""
+    return [
+        [training(rung, kappa, seed, params.steps).doubled() for seed in range(params.seeds)]
+        for rung in RUNGS
+    ]
 
 
-def trainings(params: Params, _: PRNGKeyArray) -> list[Training]:
+def imitators(params: Params, kappa: float, key: PRNGKeyArray) -> list[list[Training]]:
+    """By solver and seed."""
+
+    def imitator(solver: str, seed: int) -> Training:
+        like = training("tnp", kappa, seed, params.imitation_steps)
+        settings = {name: value for name, value in like.settings.items() if "model." not in name}
+        settings |= {"model.solver": solver, "model.layers": params.depth}
+        model = f"{Imitator.__module__}:{Imitator.__name__}"
+        return replace(like, model=model, settings=settings, called=solver)
+
+    seeds = seeds_of(key, params.seeds)
+    return [[imitator(solver, seed) for seed in seeds] for solver in params.solvers]
+
+
+def trainings(params: Params, key: PRNGKeyArray) -> list[Training]:
     """Those that do not come with npbench."""
     needed = []
     for kappa in params.kappa:
-        for seeds in replicates(params, kappa):
-            needed += seeds
-    return [training for training in needed if shipped(training) is None]
+        for seeds in [*imitators(params, kappa, key), *real(params, kappa)]:
+            needed += [each for each in seeds if shipped(each) is None]
+    return needed
 
 
 def run(params: Params, key: PRNGKeyArray) -> Result:
-    rng = generator(key)
-    depth = params.depth
-    even_count = params.tasks // 2 * 2  # The probes split the tasks into halves.
-    trained = []
-    known = []
-    for kappa in track(params.kappa, "Probing the layers"):
-        tasks = HeldOut.of(tasks_at(kappa), even_count)
-        candidates = solver_residuals(tasks, depth, rng)
-        known += [{"kappa": kappa} | row for row in known_rows(depth, tasks, candidates, rng)]
-        for seeds in replicates(params, kappa):
-            trained += [{"kappa": kappa} | row for row in tnp_rows(seeds, tasks, candidates, rng)]
-    return conclude(params, {"layers": pd.DataFrame(trained), "validation": pd.DataFrame(known)})
+    matches = []
+    filters = []
+    for kappa in params.kappa:
+        tasks = HeldOut.of(tasks_at(kappa), params.tasks // 2 * 2)  # The probe takes halves.
+        candidates = layer_probe.candidate_residuals(tasks)
+        for seeds in track([*imitators(params, kappa, key), *real(params, kappa)], "Probing"):
+            modules = [shipped(each) or each.module() for each in seeds]
+            errors = [
+                layer_probe.residuals(tasks, tasks.by_layer(module, params.depth))
+                for module in modules
+            ]
+            for index, each in enumerate(seeds):
+                labels = {"kappa": kappa, "network": each.series, "seed": each.seed}
+                matches.append(match_rows(errors[index], errors[index - 1], candidates, labels))
+                found = layer_probe.filters(modules[index], tasks, params.depth)
+                filters.append(pd.DataFrame(found).assign(layer=_layers(params.depth), **labels))
+    return conclude(params, {"matches": pd.concat(matches), "filters": pd.concat(filters)})
 
 
-def known_rows(
-    depth: int, tasks: HeldOut, candidates: SolverResiduals, rng: np.random.Generator
-) -> list[dict[str, Any]]:
-    """The probe's matches for a network built to run each solver, and for an untrained TNP."""
-    networks = {solver: known_tokens(tasks, solver, depth, rng) for solver in ITERATIONS}
-    networks["untrained"] = target_tokens(untrained(depth, rng), tasks)
-    rows = []
-    for name, tokens in networks.items():
-        residuals = probe_residuals(tasks, tokens, rng)
-        matches = best_matches(residuals, candidates)
-        rows += layer_rows(matches, relative_errors(residuals, tasks), network=name, seed=0)
-    return rows
-
-
-def tnp_rows(
-    seeds: list[Training], tasks: HeldOut, candidates: SolverResiduals, rng: np.random.Generator
-) -> list[dict[str, Any]]:
-    """The probe's matches for each seed's TNP: with each solver, and with the next seed's TNP."""
-    modules = [shipped(training) or training.module() for training in seeds]
-    by_seed = [probe_residuals(tasks, target_tokens(module, tasks), rng) for module in modules]
-    rows = []
-    for index, training in enumerate(seeds):
-        residuals = by_seed[index]
-        twin = by_seed[(index + 1) % len(seeds)]
-        matches = best_matches(residuals, candidates)
-        matches[TWIN] = Match(pace=1, cosines=cosine_similarity(residuals, twin)[:, TESTING])
-        errors = relative_errors(residuals, tasks)
-        rows += layer_rows(matches, errors, effort=training.effort, seed=training.seed)
-    return rows
-
-
-def layer_rows(matches: dict[str, Match], errors: Floats, **labels: Any) -> list[dict[str, Any]]:
-    return [
-        {
-            **labels,
-            "series": name,
-            "pace": match.pace,
-            "layer": index + 1,
-            "cosine": match.cosines[index],
-            "relative_error": error,
-        }
-        for name, match in matches.items()
-        for index, error in enumerate(errors)
-    ]
-
-
-def untrained(depth: int, rng: np.random.Generator) -> TNP:
-    model = TNP(
-        dim=DIM,
-        layers=depth,
-        heads=4,
-        encoder_depth=1,
-        cross_attend="every-layer",
-        norm=True,
-        feed_forward="mlp",
-        activation="silu",
-        rngs=nnx.Rngs(new_key(rng)),
+def match_rows(
+    errors: Floats, of_twin: Floats, candidates: dict[str, Floats], labels: dict[str, Any]
+) -> Rows:
+    found = {name: layer_probe.match(errors, family) for name, family in candidates.items()}
+    layers = _layers(len(errors))
+    found[TWIN] = layer_probe.Match(layers, layer_probe.cosines(errors, of_twin)[:, 1])
+    return pd.concat(
+        pd.DataFrame({**labels, "series": name, "layer": layers, "size": sizes, "cosine": cosines})
+        for name, (sizes, cosines) in found.items()
     )
-    return cast(model, np.float32)
 
 
 def conclude(params: Params, measurements: Measurements) -> Result:
-    layers = measurements["layers"]
-    validation = measurements["validation"]
+    matches = measurements["matches"]
+    filters = measurements["filters"]
     checks = []
-    findings = []
-    fits = []
     for kappa in params.kappa:
-        rows = where(layers, kappa=kappa)
-        scores = {name: score(where(rows, effort=1), name) for name in LABELS}
-        for name, estimate in scores.items():
-            fits += estimate.rows(kappa=kappa, series=name)
-        checks += judge(kappa, rows, scores)
-        findings.append(describe(kappa, where(rows, effort=1), scores))
-    about = (
-        "The cosine between the errors of a layer's probe and of a solver that takes `pace` steps "
-        "a layer. relative_error is the probe's."
-    )
+        checks += judge(where(matches, kappa=kappa), where(filters, kappa=kappa), kappa, params)
+    findings = [
+        describe(where(matches, kappa=kappa), where(filters, kappa=kappa), kappa, rung)
+        for kappa, rung in product(params.kappa, reversed(RUNGS))
+    ]
     tables = [
-        Table("layers", about, layers, ["kappa", "effort", "series", "layer", "seed"]),
         Table(
-            "validation",
-            "The same for networks that were built to run a solver, and for an untrained TNP.",
-            validation,
+            "matches",
+            "The cosine between a layer's errors and those of a method, at the size that suits it "
+            "best: its steps, rank or neighbours. Imitators have their solvers' names.",
+            matches,
             ["kappa", "network", "series", "layer", "seed"],
         ),
         Table(
-            "fits",
-            f"The mean cosine from the third layer on: {INTERVALS}",
-            pd.DataFrame(fits),
-            ["kappa", "series", "seed"],
+            "filters",
+            "The share of a layer's squared error that is a function of K's eigenvalue, and the "
+            f"degree of that function, up to {layer_probe.MOST_DEGREE}.",
+            filters,
+            ["kappa", "network", "layer", "seed"],
         ),
     ]
-    checks = rules.unless_brief(checks, params.steps) + judge_probe(validation)
-    return Result(checks, tables, [figure(params)], findings)
+    steps = min(params.steps, params.imitation_steps)
+    return Result(rules.unless_brief(checks, steps), tables, [figure(params)], findings)
 
 
-def score(rows: Rows, name: str) -> Estimate:
-    """The TNPs' mean cosine with a solver, or with their twins."""
-    return Estimate.of(where(rows, series=name), lambda own: mean_cosine(own["cosine"].to_numpy()))
+def likeness(matches: Rows, network: str, family: str) -> Estimate:
+    """The cosine with the part of the errors that another seed repeats, from the second layer on.
+
+    If that part has the share r of the squared error, it is the plain cosine over √r.
+    """
+
+    def of_seed(rows: Rows) -> float:
+        cosines = rows.loc[rows["layer"] > 1].groupby("series")["cosine"].mean()
+        return cosines[family] / np.sqrt(max(cosines[TWIN], 1e-6))
+
+    return Estimate.of(where(matches, network=network), of_seed)
 
 
-def judge(kappa: float, rows: Rows, scores: dict[str, Estimate]) -> list[Check]:
-    nearest = max(("chebyshev", "scaled_chebyshev"), key=lambda name: scores[name].mean)
-    usual = scores[nearest]
+def judge(matches: Rows, filters: Rows, kappa: float, params: Params) -> list[Check]:
     at = f"κ = {kappa:g}"
-    claim = usual.check(printed, f"{at}: cosine with Chebyshev's iteration", ">=", SAME)
-    # What sets two seeds apart is left by their training, and would hide any solver behind it.
-    repeatable = control(
-        f"{at}: cosine between two seeds", scores[TWIN].mean, ">=", SAME, seeded=True
-    ).or_inconclusive("two seeds of the training do not make the same errors themselves")
-    checks = [*rules.resting_on([repeatable], [claim]), repeatable]
-    longer = where(rows, effort=2)
-    if not longer.empty:
-        doubled = score(longer, nearest)
-        checks.append(
-            doubling.effect_survives(f"that cosine at {at}", usual, doubled, SAME - usual.mean)
-        )
-    return checks
+    claim = likeness(matches, "tnp", "chebyshev").check(
+        printed, f"{at}: cosine with Chebyshev's iteration", ">=", SAME
+    )
 
-
-def judge_probe(validation: Rows) -> list[Check]:
-    """The probe must name each hand-built network's solver, and none for an untrained TNP."""
-    unsolved = validation.loc[validation["relative_error"] > SOLVED]
-    by_layer = unsolved.groupby(["kappa", "network", "series"])["cosine"]
-    by_solver = by_layer.agg(lambda cosines: mean_cosine(cosines.to_numpy())).unstack("series")
-    own_cosines = []
     leads = []
-    for (_, solver), cosines in by_solver.drop(index="untrained", level="network").iterrows():
-        own_cosines.append(cosines[solver])
-        leads.append(cosines[solver] - cosines.drop(solver).max())
-    own = worst(own_cosines, min)
-    lead = worst(leads, min)
-    by_chance = worst(by_solver.xs("untrained", level="network"))
-    return [
-        control("hand-built: least cosine with its own solver", own, ">=", SAME, seeded=True),
-        control("hand-built: least lead of its own solver", lead, ">=", 0, seeded=True),
-        control("untrained: largest cosine with a solver", by_chance, "<=", SAME, seeded=True),
-    ]
+    for solver in params.solvers:
+        own = likeness(matches, solver, SOLVERS[solver].family)
+        for rival in FAMILIES.keys() - {SOLVERS[solver].family}:
+            leads += own.minus(likeness(matches, solver, rival)).by_seed.values()
+    name = f"{at}: imitators: least lead of their own method over another"
+    controls = [control(name, worst(leads, min), ">=", 0, seeded=True)]
+
+    for solver in (each for each in ("chebyshev", "squaring") if each in params.solvers):
+        cosine = worst([*likeness(matches, solver, "chebyshev").by_seed.values()], min)
+        controls.append(
+            control(f"{at}: imitator of {solver}: cosine", cosine, ">=", SAME, seeded=True)
+        )
+        degrees = where(filters, network=solver, layer=params.depth)["degree"]
+        miss = worst(abs(degrees / SOLVERS[solver].size(params.depth) - 1))
+        name = f"{at}: imitator of {solver}: relative error of the last layer's degree"
+        controls.append(control(name, miss, "<=", 0.25, seeded=True))
+    controls = [check.or_inconclusive(UNTRUSTED) for check in controls]
+    return [*rules.resting_on(controls, [claim]), *controls]
 
 
-def describe(kappa: float, rows: Rows, scores: dict[str, Estimate]) -> str:
-    best, second, *_ = sorted(ITERATIONS, key=lambda name: -scores[name].mean)
-    pace = where(rows, series=best)["pace"].median()
+def describe(matches: Rows, filters: Rows, kappa: float, rung: str) -> str:
+    scores = {family: likeness(matches, rung, family) for family in FAMILIES}
+    best, second, *_ = sorted(scores, key=lambda family: -scores[family].mean)
+    by_layer = where(filters, network=rung).groupby("layer")[["share", "degree"]].median()
+    shares = ", ".join(f"{share:.0%}" for share in by_layer["share"])
+    degrees = ", ".join(f"{degree:g}" for degree in by_layer["degree"])
     return (
-        f"At κ = {kappa:g} the nearest solver is {LABELS[best]} at a pace of {pace:g}, with a "
-        f"cosine of {scores[best]}, and then {LABELS[second]} with {scores[second].mean:.2f}. Two "
-        f"seeds of the TNP have {scores[TWIN].mean:.2f} with each other."
+        f"At κ = {kappa:g}, {depth_report.NAMES[rung]} is nearest to {LABELS[best]}, with a cosine "
+        f"of {scores[best]}, and then to {LABELS[second]} with {scores[second].mean:.2f}. Layer by "
+        f"layer, {shares} of its squared error is a function of the eigenvalue. That function has "
+        f"the degrees {degrees}."
     )
 
 
 def figure(params: Params) -> Figure:
-    def panel(kappa: float) -> Panel:
-        rows = {"kappa": kappa, "effort": 1}
-        return Panel(
-            marks=[
-                Lines(table="layers", x="layer", y="cosine", by="series", where=rows, labels=LABELS)
-            ],
-            title=f"κ = {kappa:g}",
-            xlabel="layer of the TNP",
-            ylabel="cosine between the errors",
-            ylim=(-0.2, 1),
+    networks = depth_report.LABELS | {
+        "chebyshev": "imitator of Chebyshev",
+        "squaring": "imitator of squaring",
+    }
+    shown = [*RUNGS, *(each for each in ("chebyshev", "squaring") if each in params.solvers)]
+
+    def panels(kappa: float) -> list[Panel]:
+        def of_filters(y: str) -> list[Lines]:
+            rows = {"kappa": kappa, "network": shown}
+            return [
+                Lines(table="filters", x="layer", y=y, by="network", where=rows, labels=networks)
+            ]
+
+        rows = {"kappa": kappa, "network": "tnp"}
+        cosines = Lines(
+            table="matches", x="layer", y="cosine", by="series", where=rows, labels=LABELS
         )
+        shared: dict[str, Any] = {"xlabel": "layer", "title": f"κ = {kappa:g}"}
+        return [
+            Panel(marks=[cosines], ylabel="cosine with the TNP's errors", ylim=(0, 1), **shared),
+            Panel(
+                marks=of_filters("share"), ylabel="share of the error that is spectral", **shared
+            ),
+            Panel(marks=of_filters("degree"), ylabel="degree", yscale="log2", **shared),
+        ]
 
     return Figure(
         name="algorithm",
-        caption="How much the errors of a trained TNP's estimate, read by a probe after each "
-        "layer, resemble those of each solver at its best pace. A network that ran the solver "
-        "exactly would score near 1, and the TNP of another seed shows how much of the error "
-        "repeats at all. Bands span the seeds.",
-        panels=[panel(kappa) for kappa in params.kappa],
+        caption="Left: how much the errors of the standard TNP resemble those of each method. "
+        "Middle and right: how much of each network's squared error is a function of K's "
+        "eigenvalue, and the degree of that function. Bands span the seeds.",
+        panels=[panel for kappa in params.kappa for panel in panels(kappa)],
     )
+
+
+def _layers(depth: int) -> list[int]:
+    return list(range(1, depth + 1))

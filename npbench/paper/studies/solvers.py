@@ -1,17 +1,16 @@
-"""Iterations for A⁻¹y in NumPy. Each yields its estimates without end, the first from no product.
+"""Iterations for A⁻¹y. Each yields its estimates without end, the first from no product.
 
 The eigenvalues of A lie between `least` and `largest`. `rounded` follows every operation whose
 result a network would store, so that it can stand for a lower precision.
 """
 
 from collections.abc import Callable, Iterator
-from itertools import count, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from npbench.gp import Floats
-from npbench.paper.common.numerics import baselines
 
 Rounding = Callable[[Floats], Floats]
 
@@ -64,11 +63,6 @@ def chebyshev(
         omega = 1 / (1 - rho**2 * omega / 4)
         stepped = z + alpha * (y - rounded(a @ z))
         previous, z = z, rounded(previous + omega * (stepped - previous))
-
-
-def conjugate_gradients(a: Floats, y: Floats, *_: Any) -> Iterator[Floats]:
-    """It needs no bounds, and spends a product on the length of its first step."""
-    return (baselines.conjugate_gradients(a, y, steps) for steps in count(1))
 
 
 def newton_schulz(

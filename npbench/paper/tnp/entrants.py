@@ -9,7 +9,7 @@ from jaxtyping import PRNGKeyArray
 from npbench.diagnostics.entrant import Entrant
 from npbench.errors import InputError
 from npbench.figures import YOUR_MODEL, Figure, Lines, Panel, Rule
-from npbench.paper.common import standard_tnps
+from npbench.paper.common import ladder_trainings
 from npbench.paper.common.entering import Attempt, Sweep, spelt_out, sweep, trained_on
 from npbench.paper.common.examples import score, split
 from npbench.paper.tnp import practical
@@ -17,7 +17,7 @@ from npbench.paper.tnp import theorem15_depth_lower_bound as depth_bound
 from npbench.paper.tnp import theorem18_dimension_scaling as dimension_scaling
 from npbench.paper.tnp.depth_errors import KEYS
 from npbench.result import Result, Table, worst
-from npbench.tasks import GPTasks, generator
+from npbench.tasks import generator
 
 STEPS = {"paper": 3000, "quick": 100}
 """By profile, for the entrant and the TNP beside it in Theorem 15."""
@@ -25,7 +25,7 @@ _RIVALS = {
     "floor": "best polynomial in K",
     "conjugate_gradients": "conjugate gradients",
     "tnp": "our TNP",
-    "shipped_tnp": f"our TNP after {standard_tnps.STEPS:,} steps",
+    "shipped_tnp": f"our TNP after {2 * ladder_trainings.STEPS:,} steps",
 }
 
 
@@ -38,7 +38,8 @@ def theorem15(params: depth_bound.Params, key: PRNGKeyArray, entrant: Entrant, _
     def measure(attempt: Attempt) -> list[Mapping[str, Any]]:
         rows = []
         for source in sources:
-            untrained = entrant.build(attempt.size, source.low, source.high, attempt.key)
+            tasks = source.tasks
+            untrained = entrant.build(attempt.size, tasks.low, tasks.high, attempt.key)
             rate = entrant.learning_rate(practical.LEARNING_RATE)
             model = practical.fitted_to_gp_mean(
                 untrained, source, attempt.key, attempt.steps, attempt.stage, rate
@@ -49,12 +50,12 @@ def theorem15(params: depth_bound.Params, key: PRNGKeyArray, entrant: Entrant, _
 
     swept = sweep(entrant, "depth", params.practical_depths, params.seeds, steps, key, measure)
     rivals = pd.concat([_rivals(source, params, steps, key) for source in sources])
-    kappas = [source.kappa or 0.0 for source in sources]
+    kappas = [source.kappa for source in sources]
     about = "RMS distance to the GP mean over its RMS, on held-out tasks."
     figure = Figure(
         name=YOUR_MODEL,
         caption=f"Your model and our TNP after {steps:,} steps each, beside classical methods. "
-        "Conjugate gradients and the best polynomial know the kernel, and multiply by K once for "
+        "Conjugate gradients and the best polynomial know the kernel, and multiply by it once for "
         "each layer. The polynomial is fitted to these very tasks. Bands span the seeds.",
         panels=[_depth_panel(swept, rivals, kappa) for kappa in kappas],
     )
@@ -68,14 +69,11 @@ def theorem15(params: depth_bound.Params, key: PRNGKeyArray, entrant: Entrant, _
 
 
 def _rivals(
-    source: GPTasks, params: depth_bound.Params, steps: int, key: PRNGKeyArray
+    source: practical.Source, params: depth_bound.Params, steps: int, key: PRNGKeyArray
 ) -> pd.DataFrame:
     """Our TNP with as many steps is the fair rival, and the shipped one the strong one."""
     depths = params.practical_depths
-    rows = [
-        practical.floor_rows(source, depths, key),
-        practical.practical_rows(source, depths, params.seeds, steps, key),
-    ]
+    rows = [practical.practical_rows(source, depths, params.seeds, steps, key)]
     if practical.is_shipped(source, depths, params.seeds):
         shipped = practical.practical_rows(source, depths, params.seeds, None, key)
         rows.append(shipped.query("series == 'tnp'").assign(series="shipped_tnp"))

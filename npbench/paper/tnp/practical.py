@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import product
+from itertools import islice
 from typing import Any, NamedTuple
 
 import jax
@@ -13,26 +13,26 @@ from jax.tree_util import Partial
 from jaxtyping import Array, PRNGKeyArray
 
 from npbench import gp
-from npbench.gp import Floats, make_kernel
+from npbench.gp import Floats
 from npbench.models import TNP
-from npbench.paper.common import standard_tnps
+from npbench.paper.common import ladder_trainings
 from npbench.paper.common.examples import mean_of
 from npbench.paper.common.idle_layers import with_idle_layers
+from npbench.paper.common.ladder import Ladder
 from npbench.paper.common.numerics.baselines import (
     conjugate_gradients,
-    polynomial_fit,
+    polynomial_fits,
     smoother,
     tune_smoother,
 )
 from npbench.paper.common.single_precision import single_precision
+from npbench.paper.common.trainings import Training
 from npbench.progress import report
 from npbench.tasks import Batch, GPTasks
 from npbench.training import RUN_ONCE, cast, fit, side_by_side
 
 LARGEST_KAPPA = 1e12
 """Beyond it the noise is too small for float64 to factorise the Gram matrix."""
-LEAST_NOISE = 1e-12
-"""Without it, float64 cannot draw the targets of a task whose context needs no noise."""
 HELD_OUT = 512
 """How many tasks each method is scored on."""
 TUNING = 128
@@ -41,11 +41,12 @@ FALLBACK_STEPS = 800
 """How long a TNP trains if its tasks or its depth are not the standard ones."""
 LEARNING_RATE = 3e-3
 STANDARD_KAPPA = 100
-"""One κ at which npbench comes with the TNPs of every standard depth and seed."""
+"""One κ at which npbench comes with the standard TNPs."""
 LEAST_LAYERS = 8
-"""Every TNP is scored with idle layers up to this many, which compile once, as a loop."""
+"""A new TNP is scored with idle layers up to this many, which compile once, as a loop."""
 
 _mean = jax.jit(mean_of)
+_means = jax.jit(Ladder.means, static_argnames="depth")
 _sample = jax.jit(GPTasks.sample, static_argnums=2, compiler_options=RUN_ONCE)
 
 
@@ -67,10 +68,11 @@ class _Exact(NamedTuple):
     cross_covariance: Array
 
 
-def practical_tasks(kappa: float, kernel: Any, dim_x: int, n: int) -> GPTasks:
-    """Two inputs to a lengthscale make a smooth kernel's Gram matrix worse conditioned than κ."""
-    covariance = make_kernel(kernel, lengthscale=8 / n ** (1 / dim_x))
-    return GPTasks(covariance, noise=LEAST_NOISE, kappa=float(kappa), context=n, dim_x=dim_x)
+class Source(NamedTuple):
+    """The `tasks` whose noise was set for this `kappa`."""
+
+    kappa: float
+    tasks: GPTasks
 
 
 class _Keys(NamedTuple):
@@ -85,80 +87,67 @@ def _split(key: PRNGKeyArray) -> _Keys:
     return _Keys(scoring, jax.random.fold_in(scoring, 1), training)
 
 
-def scored_tasks(source: GPTasks, key: PRNGKeyArray) -> Batch:
+def scored_tasks(source: Source, key: PRNGKeyArray) -> Batch:
     """The held-out tasks of `practical_rows` with this `key`."""
-    return _sample(source, _split(key).scoring, HELD_OUT)
+    return _sample(source.tasks, _split(key).scoring, HELD_OUT)
 
 
-def share_short_of_kappa(source: GPTasks, key: PRNGKeyArray) -> float:
-    """The share of the scored tasks that are better conditioned than κ even without noise."""
-    noise = np.asarray(scored_tasks(source, key).truth.noise)
-    return float(np.mean(noise <= LEAST_NOISE))
-
-
-def is_shipped(source: GPTasks, depths: Sequence[int], seeds: int) -> bool:
+def is_shipped(source: Source, depths: Sequence[int], seeds: int) -> bool:
     """Whether `learnt-depth` has trained these networks, on these very tasks."""
-    kappa = float(f"{source.kappa:.12g}")
-    if source != practical_tasks(kappa, "rbf", dim_x=1, n=standard_tnps.POINTS):
-        return False
-    trainings = (
-        standard_tnps.tnp(kappa, depth, seed) for depth, seed in product(depths, range(seeds))
-    )
-    return all(standard_tnps.file_of(training).is_file() for training in trainings)
+    trainings = _of_the_study(source, seeds)
+    first = trainings[0]
+    is_alike = source.tasks == first.tasks and max(depths) <= first.settings["model.layers"]
+    return is_alike and all(ladder_trainings.file_of(each).is_file() for each in trainings)
 
 
 def practical_rows(
-    source: GPTasks, depths: Sequence[int], seeds: int, steps: int | None, key: PRNGKeyArray
+    source: Source, depths: Sequence[int], seeds: int, steps: int | None, key: PRNGKeyArray
 ) -> pd.DataFrame:
     """RMS distance to the GP mean over the GP mean's own RMS, on held-out tasks.
 
-    Beside each `tnp` stand as many steps of `conjugate_gradients`, which knows the true kernel.
-    The `smoother` is tuned on other tasks, and has depth 0. With no `steps`, the TNPs are the
-    shipped ones.
+    Beside each `tnp` stand `conjugate_gradients` and the best polynomial, the `floor`, with as many
+    products with the true kernel as it has layers. The last product is that with k(x_t, X). The
+    `smoother` is tuned on other tasks, and has depth 0. With no `steps`, the TNPs are the shipped
+    ones.
     """
     report(f"Scoring practical TNPs: κ = {source.kappa:g}")
     keys = _split(key)
     tasks = scored_tasks(source, key)
-    exact = jax.device_get(_exact(tasks))
-    gp_mean = exact.mean
+    gp_mean, gram, cross = jax.device_get(_exact(tasks))
+    labels = np.asarray(tasks.yc)
     inputs = [np.asarray(part, np.float32) for part in (tasks.xc, tasks.yc, tasks.xt)]
 
-    def score(mean: Floats, series: str, depth: int, seed: int | None = None) -> Score:
-        return Score(source.kappa, series, depth, seed, _relative_distance(mean, gp_mean))
+    def score(mean: Any, series: str, depth: int, seed: int | None = None) -> Score:
+        error = _relative_distance(np.asarray(mean), gp_mean)
+        return Score(source.kappa, series, depth, seed, error)
 
-    def score_tnps(depth: int) -> list[Score]:
+    def train_and_score(depth: int) -> list[Score]:
         scores = []
         for seed in range(seeds):
-            model = _trained_tnp(source, depth, seed, steps, keys.training)
+            model = _trained_tnp(source, depth, seed, steps or 0, keys.training)
             mean = _mean(with_idle_layers(model, max(*depths, LEAST_LAYERS)), *inputs)
-            scores.append(score(np.asarray(mean), "tnp", depth, seed))
+            scores.append(score(mean, "tnp", depth, seed))
         return scores
 
-    bandwidth, prior = _tune_smoother_on(source, keys.tuning)
+    bandwidth, prior = _tune_smoother_on(source.tasks, keys.tuning)
     rows = [score(smoother(tasks, bandwidth, prior), "smoother", depth=0)]
+    solutions = [0 * labels, *islice(conjugate_gradients(gram, labels), max(depths) - 1)]
+    best = polynomial_fits(gram, cross, labels, gp_mean, [depth - 1 for depth in depths])
+    for depth, mean in zip(depths, best, strict=True):
+        rows.append(score(cross @ solutions[depth - 1], "conjugate_gradients", depth))
+        rows.append(score(mean, "floor", depth))
 
-    for depth in depths:
-        mean = exact.cross_covariance @ conjugate_gradients(exact.gram, np.asarray(tasks.yc), depth)
-        rows.append(score(mean, "conjugate_gradients", depth))
-
-    for scores in side_by_side(score_tnps, depths):
-        rows += scores
+    if steps is None:
+        for training in _of_the_study(source, seeds):
+            means = np.asarray(_means(ladder_trainings.shipped(training), *inputs, max(depths)))
+            rows += [score(means[depth - 1], "tnp", depth, training.seed) for depth in depths]
+    else:
+        for scores in side_by_side(train_and_score, depths):
+            rows += scores
     return pd.DataFrame(rows).astype({"seed": "Int64"})
 
 
-def floor_rows(source: GPTasks, depths: Sequence[int], key: PRNGKeyArray) -> pd.DataFrame:
-    """The same for the best polynomial in K of each degree."""
-    tasks = scored_tasks(source, key)
-    exact = jax.device_get(_exact(tasks))
-    labels = np.asarray(tasks.yc)
-    rows = []
-    for depth in depths:
-        mean = polynomial_fit(exact.gram, exact.cross_covariance, labels, exact.mean, depth)
-        rows.append(Score(source.kappa, "floor", depth, None, _relative_distance(mean, exact.mean)))
-    return pd.DataFrame(rows).astype({"seed": "Int64"})
-
-
-def relative_error(model: Any, source: GPTasks, key: PRNGKeyArray) -> float:
+def relative_error(model: Any, source: Source, key: PRNGKeyArray) -> float:
     """The same for any model."""
     tasks = scored_tasks(source, key)
     inputs = [np.asarray(part, np.float32) for part in (tasks.xc, tasks.yc, tasks.xt)]
@@ -169,13 +158,13 @@ def relative_error(model: Any, source: GPTasks, key: PRNGKeyArray) -> float:
 
 def fitted_to_gp_mean(
     untrained: Any,
-    source: GPTasks,
+    source: Source,
     key: PRNGKeyArray,
     steps: int,
     stage: str,
     learning_rate: float = LEARNING_RATE,
 ) -> Any:
-    draw = Partial(_with_gp_mean, source)
+    draw = Partial(_with_gp_mean, source.tasks)
     return fit(untrained, _squared_error, key, steps, learning_rate, draw=draw, stage=stage).model
 
 
@@ -191,14 +180,13 @@ def _tune_smoother_on(source: GPTasks, key: PRNGKeyArray) -> tuple[float, float]
     return tune_smoother(Batch(xc, yc, xt), gp_mean[:TUNING])
 
 
-def _trained_tnp(
-    source: GPTasks, depth: int, seed: int, steps: int | None, key: PRNGKeyArray
-) -> TNP:
-    """Fitted to the GP mean for so many `steps`, or with None the one that comes with npbench."""
-    if steps is None:
-        return standard_tnps.shipped(standard_tnps.tnp(float(source.kappa or 0), depth, seed))
+def _of_the_study(source: Source, seeds: int) -> list[Training]:
+    return [ladder_trainings.training("tnp", source.kappa, seed).doubled() for seed in range(seeds)]
+
+
+def _trained_tnp(source: Source, depth: int, seed: int, steps: int, key: PRNGKeyArray) -> TNP:
     model_key, task_key = jax.random.split(jax.random.fold_in(key, seed))
-    untrained = _transformer(model_key, source.dim_x, depth)
+    untrained = _transformer(model_key, source.tasks.dim_x, depth)
     stage = f"Training practical TNPs: κ = {source.kappa:g}, depth {depth}"
     return fitted_to_gp_mean(untrained, source, task_key, steps, stage)
 

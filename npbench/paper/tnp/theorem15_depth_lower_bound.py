@@ -23,6 +23,7 @@ from npbench.config.params import Depth, Kappa, Members, Parameters, Seeds, Step
 from npbench.gp import Floats, KernelName, kernel_title, least_depth
 from npbench.paper.common.constructions.iterations import ITERATIONS
 from npbench.paper.common.inputs import Coordinates
+from npbench.paper.common.ladder_trainings import INPUTS, POINTS, tasks_at
 from npbench.paper.common.numerics.families import HadamardFamily
 from npbench.paper.tnp import depth_errors, one_layer
 from npbench.paper.tnp.depth_errors import KEYS, TOLERANCE, over_floor, squaring_rounding
@@ -31,15 +32,15 @@ from npbench.paper.tnp.practical import (
     FALLBACK_STEPS,
     LARGEST_KAPPA,
     STANDARD_KAPPA,
+    Source,
     is_shipped,
     practical_rows,
-    practical_tasks,
 )
 from npbench.paper.tnp.practical_report import practical_figure, practical_findings, practical_table
 from npbench.paper.tnp.squaring import squaring_jacobians
 from npbench.paper.tnp.two_points import two_point_errors
 from npbench.result import Check, Result, Table, control, instead, printed, proof, worst
-from npbench.tasks import GPTasks, generator
+from npbench.tasks import generator
 from npbench.training import in_parallel
 
 FLOOR_UNRESOLVED = "float64 cannot resolve the floor at any of these depths"
@@ -57,9 +58,9 @@ class Params(Parameters):
     steps: Steps
     practical_depths: list[Annotated[int, Interval(ge=1, le=64)]]
     practical_steps: Steps | None
-    n: Annotated[int, Interval(ge=4, le=256)]
+    n: Annotated[int, Interval(ge=4, le=256)] | None
     kernel: KernelName
-    dim_x: Coordinates
+    dim_x: Coordinates | None
 
 
 class Errors(NamedTuple):
@@ -97,10 +98,11 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     figures = [depth_figure(errors.by_depth, errors.one_layer, params.kappa, params.constant)]
 
     if errors.practical is not None:
-        kernel = kernel_title(params.kernel)
-        tables.append(practical_table(errors.practical, kernel))
-        figures.append(practical_figure(errors.practical, kernel, practical_steps))
-        findings += practical_findings(errors.practical, sources, practical_steps, key)
+        tasks = sources[0].tasks
+        kind = f"{kernel_title(params.kernel)} tasks of {tasks.context} points in {tasks.dim_x}-D"
+        tables.append(practical_table(errors.practical, kind))
+        figures.append(practical_figure(errors.practical, kind, practical_steps))
+        findings += practical_findings(errors.practical, sources, practical_steps)
     findings += describe_left_out(params.kappa, sources)
     return Result(checks, tables, figures, findings)
 
@@ -113,23 +115,26 @@ def choose_practical_steps(params: Params) -> int | None:
     """
     if params.practical_steps is not None:
         return params.practical_steps
-    source = practical_tasks(STANDARD_KAPPA, params.kernel, params.dim_x, params.n)
+    source = practical_source(STANDARD_KAPPA, params, steps=None)
     return None if is_shipped(source, params.practical_depths, params.seeds) else FALLBACK_STEPS
 
 
-def practical_sources(params: Params, steps: int | None) -> list[GPTasks]:
+def practical_sources(params: Params, steps: int | None) -> list[Source]:
     """The practical TNPs' tasks, for each κ at which float64 can draw them and there are TNPs."""
-    sources = [
-        practical_tasks(kappa, params.kernel, params.dim_x, params.n)
-        for kappa in params.kappa
-        if kappa <= LARGEST_KAPPA
-    ]
+    drawable = [kappa for kappa in params.kappa if kappa <= LARGEST_KAPPA]
+    sources = [practical_source(kappa, params, steps) for kappa in drawable]
     if steps is not None:
         return sources
     return [each for each in sources if is_shipped(each, params.practical_depths, params.seeds)]
 
 
-def describe_left_out(kappas: list[float], sources: list[GPTasks]) -> list[str]:
+def practical_source(kappa: float, params: Params, steps: int | None) -> Source:
+    """New networks get smaller tasks by default, which a short training and any model can take."""
+    dim_x, n = (INPUTS, POINTS) if steps is None else (1, 16)
+    return Source(kappa, tasks_at(kappa, params.kernel, params.dim_x or dim_x, params.n or n))
+
+
+def describe_left_out(kappas: list[float], sources: list[Source]) -> list[str]:
     """Why a κ has no practical TNPs."""
     findings = []
     scored = [source.kappa for source in sources]
@@ -137,9 +142,8 @@ def describe_left_out(kappas: list[float], sources: list[GPTasks]) -> list[str]:
     if untrained:
         findings.append(
             f"Practical TNPs, on which no check depends, are left out at κ = {', '.join(untrained)}"
-            ": trained ones come with npbench only at κ = 10, 100 and 1000. --practical-steps N "
-            "trains new ones, and `npbench study learnt-depth --kappa K` trains them in full, "
-            "with controls."
+            ": trained ones come with npbench only at κ = 10, 30, 100, 300 and 1000. "
+            "--practical-steps N trains new ones."
         )
     if max(kappas) > LARGEST_KAPPA:
         findings.append(f"Float64 cannot draw tasks for practical TNPs at κ > {LARGEST_KAPPA:g}.")
@@ -148,7 +152,7 @@ def describe_left_out(kappas: list[float], sources: list[GPTasks]) -> list[str]:
 
 def measure(
     families: list[HadamardFamily],
-    sources: list[GPTasks],
+    sources: list[Source],
     practical_steps: int | None,
     params: Params,
     key: PRNGKeyArray,

@@ -16,14 +16,23 @@ def test_the_interval_is_that_of_the_t_test_and_decides_the_check():
     assert outcomes == ["pass", "inconclusive", "inconclusive", "fail"]
 
 
-@pytest.mark.parametrize("power", [0, 0.24, 0.5])
-def test_a_planted_law_of_depth_is_recovered(power):
-    rows = pd.DataFrame(
-        {"kappa": k, "measured_kappa": k, "depth": d, "error": k * np.exp(-d / k**power)}
-        for k in (10, 100, 1000)
-        for d in (1, 2, 4, 6)
-    )
-    assert depth_laws.rate_exponent(rows) == pytest.approx(power, abs=1e-9)
+KAPPAS = np.array([10, 30, 100, 300, 1000])
+
+
+@pytest.mark.parametrize(
+    ("law", "layers"),
+    [("root", 2 + KAPPAS**0.5), ("power", 2 * KAPPAS**0.24), ("logarithm", 1 + np.log(KAPPAS))],
+)
+def test_only_a_planted_law_of_depth_foretells_an_unseen_kappa(law, layers):
+    needs = pd.DataFrame({"kappa": KAPPAS, "layers": layers})
+    errors = {name: depth_laws.unseen_error(each, needs) for name, each in depth_laws.LAWS.items()}
+    assert errors.pop(law) < 1e-9 and min(errors.values()) > 0.02
+
+
+def test_the_needed_depth_lies_between_two_layers():
+    curve = pd.DataFrame({"depth": [3, 1, 2, 4], "error": np.exp(-np.array([3, 1, 2, 4]) / 2)})
+    found = [depth_laws.layers_needed(curve, "error", np.exp(-x / 2)) for x in (0.2, 2.4, 4.1)]
+    np.testing.assert_allclose(found, [1, 2.4, np.nan])
 
 
 def test_a_point_that_longer_training_moves_is_marked():

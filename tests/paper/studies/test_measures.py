@@ -10,10 +10,9 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 from npbench.models import Normal
-from npbench.paper.common import standard_tnps
 from npbench.paper.common.trainings import rbf_tasks
-from npbench.paper.studies import layer_probe, precision, solvers
-from npbench.paper.studies.depth_baselines import best_polynomial
+from npbench.paper.studies import precision, solvers
+from npbench.paper.studies.depth_baselines import best_polynomials
 from npbench.paper.studies.held_out import HeldOut
 from npbench.paper.studies.rate_distortion import best_linear, water_filling
 
@@ -21,7 +20,7 @@ from npbench.paper.studies.rate_distortion import best_linear, water_filling
 @pytest.fixture(scope="module")
 def tasks():
     with jax.enable_x64(True):
-        return HeldOut.of(standard_tnps.tasks_at(100), 64)
+        return HeldOut.of(rbf_tasks(kappa=100.0), 64)
 
 
 class Prior(NamedTuple):
@@ -50,7 +49,9 @@ def test_no_polynomial_beats_the_floor(tasks):
     found = optimize.minimize(
         lambda c: tasks.errors(np.tensordot(c, terms, 1) / top)["error"], [0] * 3
     )
-    assert tasks.errors(best_polynomial(tasks, 2))["error"] == pytest.approx(found.fun, rel=1e-5)
+    assert tasks.errors(best_polynomials(tasks, [2, 5])[0])["error"] == pytest.approx(
+        found.fun, rel=1e-5
+    )
 
 
 def test_the_solvers_converge_at_their_rates(tasks):
@@ -72,13 +73,6 @@ def test_only_a_low_precision_stops_the_solvers(float64):
     rows = precision.layers_needed([1e4], 0.05).set_index(["precision", "series"])["layers"]
     assert rows["float64", "squaring"] <= np.log2(1e4) < 100 < rows["float64", "chebyshev"]
     assert not rows["bfloat16"].any()
-
-
-def test_a_layer_s_tokens_are_those_of_the_network_without_the_later_layers(tasks):
-    model = standard_tnps.shipped(standard_tnps.tnp(100, 2, 0))
-    first, _ = layer_probe.target_tokens(model, tasks)
-    model.layers = jax.tree.map(lambda weight: weight[:1], model.layers)
-    np.testing.assert_allclose(first, jax.jit(type(model).summary)(model, *tasks[:3]), atol=1e-4)
 
 
 @pytest.mark.parametrize(("dim", "noise"), [(1, 0.1), (2, 1.0), (3, 3.0), (6, 0.3)])

@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 from npbench.config import catalogue
-from npbench.paper.studies import contest, learnt_algorithm
+from npbench.paper.studies import contest, learnt_algorithm, learnt_depth
+from npbench.paper.studies.candidates import SOLVERS
 from npbench.runs import store
 from npbench.runs.references import REFERENCES
 from npbench.runs.request import make_request, params_type
@@ -35,11 +36,8 @@ def decide(monkeypatch):
         monkeypatch.setattr(contest, "measured", lambda *_: rows.copy())
         if study == "context-growth":
             monkeypatch.setattr(module, "measure", lambda *_: rows.copy())
-        if study in ("irregularity", "learnt-depth"):
+        if study == "irregularity":
             monkeypatch.setattr(module, "scored", lambda *_: rows.copy())
-        if study == "learnt-depth":
-            classical = stored(study, "baselines").groupby("kappa")
-            monkeypatch.setattr(module, "baselines", lambda t, *_: classical.get_group(t.kappa))
         if study == "noisy-bottleneck":
             scores = iter(rows[["error", "power", "floor", "linear"]].to_dict("records"))
             monkeypatch.setattr(module, "measure", lambda *_: next(scores))
@@ -205,58 +203,69 @@ def test_irregularity_needs_converged_yardsticks_that_agree(decide):
     assert decide("irregularity", rows.assign(error=1 / rows["error"])).verdict == "inconclusive"
 
 
-def depth_errors(law):
-    """Converged errors by `law(κ, L)`, with controls that pass."""
+def depth_verdict(tnp_power, first_rung=1.0, doubling=1.0, neighbours=0.8):
+    """Every error reaches its target at a planted depth. The best polynomial's is 0.6 √κ."""
+    params = params_of("learnt-depth")
+    grid = pd.MultiIndex.from_product([params.kappa, range(1, 33)], names=["kappa", "depth"])
+    rows = grid.to_frame(index=False)
 
-    def errors(rows):
-        return law(rows["kappa"], rows["depth"]) * np.where(rows["inputs"] == "grid", 0.1, 1.0)
+    def reaching(layers, factor=1.0):
+        fall = factor * np.exp(1 - rows["depth"] / layers)
+        return rows.assign(error=params.error * fall, relative_error=params.relative_error * fall)
 
-    return with_errors("learnt-depth", errors)
-
-
-def test_a_power_law_in_the_depth_gives_no_verdict_on_an_exponential_one(decide):
-    result = decide("learnt-depth", depth_errors(lambda kappa, depth: kappa**0.5 / depth**1.25))
-    assert outcome(result, "exponent") == "inconclusive"
-    fits = result.table("laws").query("measure == 'error'").groupby(["law", "quantity"])["mean"]
-    found = fits.first()
-    expected = {"a": 0.5, "b": 1.25, "depth_exponent": 0.4, "residual": 0}
-    assert found["power"].to_dict() == pytest.approx(expected, abs=1e-6)
-    assert found["exponential", "residual"] > 0.1
+    root = 0.6 * rows["kappa"] ** 0.5
+    flat = rows.assign(error=neighbours, relative_error=neighbours)
+    classical = pd.concat([reaching(root).assign(series="floor"), flat.assign(series="neighbours")])
+    layers = {"polynomial": first_rung * root, "tnp": 0.8 * rows["kappa"] ** tnp_power}
+    layers |= dict.fromkeys(["attention", "untied"], layers["tnp"])
+    trained = pd.concat(
+        reaching(depth * rows["kappa"] ** scatter, 1 / doubling if effort == 1 else 1).assign(
+            series=series, seed=seed, effort=effort
+        )
+        for series, depth in layers.items()
+        for seed, scatter in SEED_SCATTER.items()
+        for effort in (1, 2)
+    )
+    trained = trained.query("series != 'untied' or (kappa == 1000 and depth == 4 and effort == 2)")
+    return learnt_depth.conclude(params, {"trained": trained, "baselines": classical}).verdict
 
 
 @pytest.mark.parametrize(
-    ("name", "law", "depth_exponent"),
+    ("planted", "verdict"),
     [
-        # At the mean depth of 3.25: L = (0.5 ln κ + c) / 0.4, and L = c √κ.
-        ("exponential", lambda kappa, depth: kappa**0.5 * np.exp(-0.4 * depth), 0.5 / 0.4 / 3.25),
-        ("root", lambda kappa, depth: np.exp(-depth / kappa**0.5), 0.5),
+        ({"tnp_power": 0.5}, "confirmed"),
+        ({"tnp_power": 0.2}, "refuted"),
+        ({"tnp_power": 0.4}, "inconclusive"),
+        ({"tnp_power": 0.2, "doubling": 0.85}, "inconclusive"),
+        ({"tnp_power": 0.2, "first_rung": 1.3}, "inconclusive"),
+        ({"tnp_power": 0.2, "neighbours": 0.2}, "inconclusive"),
+        ({"tnp_power": 0.7}, "inconclusive"),  # It never reaches the error.
     ],
 )
-def test_a_planted_exponential_law_wins(name, law, depth_exponent, decide):
-    laws = decide("learnt-depth", depth_errors(law)).table("laws").query("measure == 'error'")
-    found = laws.groupby(["quantity", "law"])["mean"].first()
-    assert found["residual"].idxmin() == name
-    assert found["depth_exponent", name] == pytest.approx(depth_exponent, rel=1e-3)
+def test_a_law_of_depth_needs_converged_networks_and_its_controls(planted, verdict):
+    assert depth_verdict(**planted) == verdict
 
 
-def test_a_gain_that_ignores_kappa_refutes_the_root_law_once_converged(decide):
-    result = decide("learnt-depth", depth_errors(lambda kappa, depth: kappa * np.exp(-depth)))
-    assert outcome(result, "exponent") == "fail"
-    assert result.verdict == "refuted"
-
-
-def test_an_unconverged_tnp_can_beat_the_floor_but_not_confirm_it(decide):
-    result = decide("learnt-depth", stored("learnt-depth"))
-    assert outcome(result, "κ = 1000: error /") == "fail"
-    assert outcome(result, "κ = 10: error /") == "inconclusive"
-
-
-@pytest.mark.parametrize(("twins", "expected"), [(0.5, "inconclusive"), (0.95, "fail")])
-def test_a_solver_is_ruled_out_only_if_two_seeds_agree(twins, expected):
-    rows = stored("learnt-algorithm", "layers").query("kappa == 100")
-    rows = rows.assign(cosine=rows["cosine"].where(rows["series"] != learnt_algorithm.TWIN, twins))
-    scores = {name: learnt_algorithm.score(rows, name) for name in learnt_algorithm.LABELS}
-    assert learnt_algorithm.judge(100, rows, scores)[0].outcome == expected
+@pytest.mark.parametrize(
+    ("tnp", "misread", "verdict"),
+    [(0.85, None, "confirmed"), (0.5, None, "refuted"), (0.5, "low_rank", "inconclusive")],
+)
+def test_a_solver_is_judged_by_the_errors_that_seeds_share_and_a_tested_probe(
+    tnp, misread, verdict
+):
+    params = params_of("learnt-algorithm")
+    matches = stored("learnt-algorithm", "matches")
+    family = matches["network"].map({name: each.family for name, each in SOLVERS.items()})
+    is_own = (matches["series"] == family) & (matches["network"] != misread)
+    cosine = np.where(is_own, 0.85, np.where(matches["series"] == family, 0.1, 0.3))
+    cosine[(matches["network"] == "tnp") & (matches["series"] == "chebyshev")] = tnp
+    cosine[matches["series"] == learnt_algorithm.TWIN] = 0.81
+    filters = stored("learnt-algorithm", "filters")
+    degrees = np.where(
+        filters["network"] == "squaring", 2 ** (filters["layer"] - 1), filters["layer"]
+    )
+    planted = {"matches": matches.assign(cosine=cosine), "filters": filters.assign(degree=degrees)}
+    assert learnt_algorithm.conclude(params, planted).verdict == verdict
 
 
 def test_a_small_loss_that_longer_training_halves_confirms_no_bound(decide):

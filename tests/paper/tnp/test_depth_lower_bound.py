@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import npbench
-from npbench.paper.common import standard_tnps
+from npbench.paper.common import ladder_trainings
 from npbench.paper.common.constructions import iterations, polynomial
 from npbench.paper.tnp import depth_errors, practical
 from npbench.paper.tnp import theorem15_depth_lower_bound as depth_lower_bound
@@ -122,15 +122,16 @@ def test_a_kappa_without_shipped_tnps_trains_none_and_says_how_to(run_quick, mon
 
 
 def test_the_shipped_tnps_serve_only_the_tasks_that_they_were_trained_on(run_quick):
-    source = practical.practical_tasks(100, "rbf", 1, 16)
-    training = standard_tnps.tnp(100, 4, 2)
-    stored = npbench.load(standard_tnps.file_of(training))
-    assert (stored.step, stored.config["model.layers"]) == (standard_tnps.STEPS, 4)
-    ours, theirs = (each.sample(jax.random.key(0)) for each in (source, training.tasks))
-    np.testing.assert_array_equal(ours.yc, theirs.yc)
-    for other in (100.0001, "rbf", 1, 16), (100, "matern52", 1, 16), (100, "rbf", 2, 16):
-        assert not practical.is_shipped(practical.practical_tasks(*other), [4], 3)
-    assert practical.is_shipped(source, [1, 2, 4], 3) and not practical.is_shipped(source, [3], 1)
+    def source(kappa, *others):
+        return practical.Source(kappa, ladder_trainings.tasks_at(kappa, *others))
+
+    training = ladder_trainings.training("tnp", 100, 2).doubled()
+    stored = npbench.load(ladder_trainings.file_of(training), training.model)
+    assert stored.step == 2 * ladder_trainings.STEPS and training.tasks == source(100).tasks
+    for other in (100.0001,), (100, "matern52"), (100, "rbf", 2), (100, "rbf", 4, 16):
+        assert not practical.is_shipped(source(*other), [4], 3)
+    assert practical.is_shipped(source(100), [1, 3, 16], 3)
+    assert not practical.is_shipped(source(100), [17], 1)
 
     result = run_quick("theorem15", **SMALL | {"practical_steps": None})
     error = result.table("practical").set_index("series")["relative_error"]

@@ -1,6 +1,8 @@
 """Classical estimates of the GP mean, to hold trained TNPs against. All in NumPy."""
 
+from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
@@ -26,35 +28,46 @@ def tune_smoother(tasks: Batch, wanted: Floats) -> tuple[float, float]:
     return min(settings, key=lambda pair: np.linalg.norm(smoother(tasks, *pair) - wanted))
 
 
-def conjugate_gradients(gram: Floats, y: Floats, steps: int) -> Floats:
-    """The estimate of K⁻¹y after this many products with K. The last axes are (n, n) and (n, 1)."""
-    solution = np.zeros_like(y)
+def conjugate_gradients(gram: Any, y: Any) -> Iterator[Any]:
+    """The estimates of K⁻¹y after one product with K, two, and so on. JAX's arrays will do too.
+
+    The last axes are (n, n) and (n, 1).
+    """
+    solution = 0 * y
     residual = y
     direction = y
-    tiny = np.finfo(float).tiny  # Once it has converged, both sides of each quotient are 0.
-    for _ in range(steps):
+    tiny = np.finfo(y.dtype).tiny  # Once it has converged, both sides of each quotient are 0.
+    while True:
         image = gram @ direction
         squared_norm = residual.mT @ residual
         alpha = squared_norm / (direction.mT @ image + tiny)
         solution = solution + alpha * direction
+        yield solution
         residual = residual - alpha * image
         beta = residual.mT @ residual / (squared_norm + tiny)
         direction = residual + beta * direction
-    return solution
 
 
-def polynomial_fit(
-    gram: Floats, cross: Floats, y: Floats, wanted: Floats, degree: int, unit: Floats | float = 1.0
-) -> Floats:
-    """The means kᵀ p(K/b) y/b nearest to the `wanted`, where b is each task's largest eigenvalue.
+def polynomial_fits(
+    gram: Floats,
+    cross: Floats,
+    y: Floats,
+    wanted: Floats,
+    degrees: Sequence[int],
+    unit: Floats | float = 1.0,
+) -> list[Floats]:
+    """For each degree, the means kᵀ p(K/b) y/b nearest to the `wanted`, with b K's top eigenvalue.
 
     One p serves all the tasks and is fitted to these very ones, so no such p does better on them.
     Distances are measured in `unit`.
     """
     values, vectors = np.linalg.eigh(gram)
     largest = values[:, -1:]
-    basis = chebvander(2 * values / largest - 1, degree) / largest[..., None]
+    basis = chebvander(2 * values / largest - 1, max(degrees)) / largest[..., None]
     terms = cross @ vectors @ (basis * (vectors.mT @ y))
-    design = (terms / unit).reshape(-1, degree + 1)
-    coefficients, *_ = np.linalg.lstsq(design, (wanted / unit).ravel())
-    return terms @ coefficients[:, None]
+    design = (terms / unit).reshape(-1, max(degrees) + 1)
+    means = []
+    for degree in degrees:
+        coefficients, *_ = np.linalg.lstsq(design[:, : degree + 1], (wanted / unit).ravel())
+        means.append(terms[..., : degree + 1] @ coefficients[:, None])
+    return means

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 from scipy.sparse.linalg import cg
@@ -13,6 +15,10 @@ from npbench.paper.common.numerics.families import HadamardFamily
 from npbench.tasks import Batch
 
 
+def after(steps, gram, y):
+    return list(islice(conjugate_gradients(gram, y), steps))[-1]
+
+
 def tasks(dim_x):
     rng = np.random.default_rng(0)
     return Batch(*(rng.normal(size=(3, 6, size)) for size in (dim_x, 1, dim_x, 1)))
@@ -24,7 +30,7 @@ def test_conjugate_gradients_agrees_with_scipy(steps):
     root, y = rng.normal(size=(8, 8)), rng.normal(size=(8, 1))
     gram = root @ root.T + np.eye(8)
     expected, _ = cg(gram, y, maxiter=steps)
-    np.testing.assert_allclose(conjugate_gradients(gram, y, steps)[:, 0], expected)
+    np.testing.assert_allclose(after(steps, gram, y)[:, 0], expected)
 
 
 @pytest.mark.usefixtures("float64")
@@ -32,7 +38,7 @@ def test_conjugate_gradients_agrees_with_scipy(steps):
 def test_three_products_with_the_kernel_solve_the_hadamard_family(steps):
     grams = np.asarray(HadamardFamily.on_grid(100, 16).power(1))
     y = np.random.default_rng(0).normal(size=(16, 4, 1))
-    solution = conjugate_gradients(grams, y, steps)
+    solution = after(steps, grams, y)
     np.testing.assert_allclose(solution, np.linalg.solve(grams, y), atol=1e-7)
 
 
