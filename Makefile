@@ -4,8 +4,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 RUNS := results/runs
+FORECASTERS := $(VENV)/forecasters
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PJRT_NPROC=1
 
-.PHONY: install theorem15 reproduce-all reproduce-quick studies update-results test test-system proofs mutants lint benchmark
+.PHONY: install theorem15 reproduce-all reproduce-quick studies update-results test test-system proofs mutants lint benchmark benchmark-predict
 
 theorem15: $(READY)
 	$(BIN)/npbench run theorem15 --kappa 100
@@ -49,10 +51,14 @@ proofs:
 mutants: $(READY)
 	$(BIN)/python scripts/ci/mutants.py $(ARGS)
 
-benchmark: $(VENV)/.peers
+benchmark: $(VENV)/.peers benchmark-predict
 	$(BIN)/python scripts/benchmarks/speed.py $(ARGS)
 	$(BIN)/python scripts/benchmarks/tabular_speed.py
 	$(BIN)/python scripts/benchmarks/sweeps.py
+
+benchmark-predict: $(READY) $(FORECASTERS)/.installed
+	$(ONE_THREAD) $(FORECASTERS)/bin/python scripts/benchmarks/forecast_peers.py $(RUNS)/forecasts
+	$(ONE_THREAD) $(BIN)/python scripts/benchmarks/predict.py $(RUNS)/forecasts
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -70,4 +76,9 @@ $(READY): pyproject.toml uv.lock
 # pip, unlike the lock file, finds a CPU build of PyTorch where one is configured.
 $(VENV)/.peers: $(READY)
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
+	touch $@
+
+$(FORECASTERS)/.installed: scripts/benchmarks/forecast_peers.txt
+	$(PYTHON) -m venv $(FORECASTERS)
+	$(FORECASTERS)/bin/python -m pip install --quiet --requirement $<
 	touch $@

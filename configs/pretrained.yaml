@@ -13,8 +13,8 @@
 - squaring-np tasks=bruinsma-sawtooth steps=3000 learning_rate=0.003 training.buckets=3
 - squaring-np tasks=bruinsma-mixture steps=3000 learning_rate=0.003 training.buckets=3
 - >-
-  bank-np tasks=series-prior model.seasonal=true steps=1800 learning_rate=0.004
-  training.batch=8 training.objective=marginal-likelihood tasks.held_out=64
+  bank-np tasks=series-prior tasks.seasons=2 model.seasonal=2 model.sharp=true steps=4000 learning_rate=0.004
+  training.batch=4 training.objective=own tasks.held_out=64
 - >-
   bank-np tasks=field-prior steps=1000 learning_rate=0.004
   training.batch=8 training.objective=marginal-likelihood tasks.held_out=64

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Scale = Literal["linear", "log", "log2"]
+Scale = Literal["linear", "log", "log2", "date"]
+"""A `date` counts days since 1970."""
 Limits = tuple[float | None, float | None]
 Value = bool | int | float | str
 
@@ -135,6 +136,8 @@ class Panel(Description):
     yscale: Scale = "linear"
     xlim: Limits = (None, None)
     ylim: Limits = (None, None)
+    xticks: dict[float, str] = {}
+    """Places on the x axis with their labels, in place of the usual ones."""
 
     @property
     def direction(self) -> str:

@@ -25,6 +25,21 @@ def command(
     ahead: Annotated[
         int | None, typer.Option(metavar="N", help="Forecast so many steps after the last value.")
     ] = None,
+    season: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="S",
+            help="day, week, month, year, none, or a length: in rows for dates, and else in the "
+            "input's units. Repeat for a second.",
+        ),
+    ] = None,
+    quantiles: Annotated[
+        list[str] | None,
+        typer.Option(metavar="P,...", help="Add a column for each, as in 0.1,0.5,0.9."),
+    ] = None,
+    trial: Annotated[
+        bool, typer.Option("--trial/--no-trial", help="First score the methods on known rows.")
+    ] = True,
     samples: Annotated[int, typer.Option(metavar="N", help="Also draw joint samples.")] = 0,
     allow_negative: Annotated[
         bool,
@@ -44,20 +59,23 @@ def command(
     \b
     npbench predict examples/co2.csv --ahead 104
 
-    Without --model, the method that does best on held-out rows makes the prediction.
+    Without --model, bank-np predicts, unless the naive rule is far better on held-out rows.
     """
     from npbench.config.params import validate
     from npbench.tabular.prediction.settings import Settings
-    from npbench.tabular.prediction.targets import request_for
+    from npbench.tabular.prediction.targets import LEAST_ROWS, request_for
     from npbench.tabular.reading.dataset import read
-    from npbench.tabular.reading.text_file import read_table
+    from npbench.tabular.reading.files import STANDARD_INPUT, read_table
 
-    given = {"ahead": ahead, "samples": samples, "seed": seed, "allow_negative": allow_negative}
-    settings = validate(Settings, given)
+    asked = {"ahead": ahead, "season": season, "quantiles": quantiles, "samples": samples}
+    how = {"trial": trial, "seed": seed, "allow_negative": allow_negative}
+    settings = validate(Settings, asked | how)
     if at and ahead:
         raise InputError("give either --at or --ahead")
+    if file == at == STANDARD_INPUT:
+        raise InputError("only one of the two tables can come from standard input")
     options = table.options(x, y, group, missing, decimal, date_format, keep_extremes)
-    reading = read(read_table(file), **options)
+    reading = read(read_table(file), **options, least_rows=LEAST_ROWS)
     request = request_for(reading, read_table(at) if at else None, ahead)
 
     from npbench.diagnostics.diagnosis import Diagnosis

@@ -7,7 +7,10 @@ import typer
 
 from npbench.errors import InputError
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A table of observations, as CSV.")]
+File = Annotated[
+    Path,
+    typer.Argument(metavar="FILE", help="A table: CSV, Excel or Parquet, or - for standard input."),
+]
 X = Annotated[
     list[str] | None,
     typer.Option(metavar="COL", help="An input column, by name or number; repeat for more."),

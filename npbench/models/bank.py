@@ -8,7 +8,8 @@ The constant stands for the uncertain level, the Kₖ are the bank's kernels, an
 noise of each point. The layers infer w, σ² and m, and the GP's posterior under them predicts.
 """
 
-from typing import Annotated, NamedTuple
+import math
+from typing import Annotated, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,12 +21,19 @@ from jaxtyping import Array, Bool, Float
 
 from npbench.errors import InputError
 from npbench.gp.joint import JointNormal, real_entries
-from npbench.gp.regression import Conditioned
+from npbench.gp.regression import Conditioned, normal_log_density
 from npbench.models.base import Activation, LeastStd, Size, with_a_slot
-from npbench.nn.bank import KINDS, Bank
+from npbench.nn.bank import Bank, kinds_of
 from npbench.nn.layers import MLP, Module, parameter, uniform
+from npbench.tasks.batch import Batch, per_target
 
-_NOISE = len(KINDS)
+TAILS = 0.6
+"""With a normal z, the errors of `loss` are sinh(0.6 z)/`STRETCH` deviations (Johnson, 1949)."""
+STRETCH = math.sqrt(math.expm1(2 * TAILS**2) / 2)
+"""The deviation of sinh(0.6 z)."""
+OFTEN = 0.1
+"""A series with over this share of its labels at their least, such as zero, is intermittent."""
+_NOISE = -1
 """The noise has a token and a first weight too, after those of the kinds of kernel."""
 _ATTENTION_PLACES = np.array([0.1, 0.35, 0.6])
 """The lengthscales over which a target averages the context's errors, as places in the bank."""
@@ -73,7 +81,9 @@ class BankNP(Module):
     points that look wrong. A last solve predicts, and a decoder adjusts each target by the errors
     that were made nearby. Untrained, the layers are MacKay's (1992) updates of the weights.
 
-    With `seasonal`, the last input is the time divided by a period, or zero where there is none.
+    `seasonal` is the number of seasons, and True is one. Each has an input, after the others: the
+    time divided by its period, or zero where there is none. A `sharp` model takes spikes as real:
+    it has kernels for a season with spikes, and doubts no point of an intermittent series.
     The weights serve any number of inputs. Each output is predicted apart.
     """
 
@@ -84,23 +94,26 @@ class BankNP(Module):
         dim_x: int = 1,
         dim_y: int = 1,
         *,
-        seasonal: bool = False,
+        seasonal: bool | Annotated[int, Interval(ge=0, le=4)] = False,
+        sharp: bool = False,
         layers: Annotated[int, Interval(ge=1, le=32)] = 5,
         width: Size = 32,
         activation: Activation = "silu",
         min_std: LeastStd = 1e-3,
         rngs: nnx.Rngs,
     ) -> None:
-        if dim_x < (2 if seasonal else 1):
-            raise InputError("model.seasonal needs a further input, which counts the cycles")
-        self.seasonal = seasonal
+        if dim_x <= seasonal:
+            raise InputError("model.seasonal needs a further input for each season's cycles")
+        self.seasons = int(seasonal)
+        self.sharp = sharp
         self.layers = layers
         self.min_std = min_std
 
         # Checkpoints store the weights under these names. The `updater` changes the kernels'
         # weights and tokens, and the `doubter` the points' noise multipliers.
-        self.tokens = uniform(rngs, (len(KINDS) + 1, width), 0.5)
-        self.first_weights = parameter(np.append(np.full(len(KINDS), -2.0), -1.0))
+        kinds = len(kinds_of(sharp))
+        self.tokens = uniform(rngs, (kinds + 1, width), 0.5)
+        self.first_weights = parameter(np.append(np.full(kinds, -2.0), -1.0))
         self.updater = MLP(
             (_KERNEL_FEATURES, width, width), width + 2, 2 * width, 1, activation, rngs=rngs
         )
@@ -112,23 +125,47 @@ class BankNP(Module):
             nnx.update(last, jax.tree.map(lambda weight: 0.03 * weight, nnx.state(last)))
 
     def __call__(self, xc: Array, yc: Array, xt: Array, mask: Array | None = None) -> JointNormal:
+        return self.with_evidence(xc, yc, xt, mask)[0]
+
+    def with_evidence(
+        self, xc: Array, yc: Array, xt: Array, mask: Array | None = None
+    ) -> tuple[JointNormal, Float[Array, "... dy"]]:
+        """The prediction, and the log-density of each output's context under the GP it inferred."""
         xc, yc, mask = with_a_slot(xc, yc, mask)
         each_output = jnp.vectorize(
-            self._predict, signature="(n,d),(n),(n),(m,d)->(m),(m),(m,m),(m)"
+            self._predict, signature="(n,d),(n),(n),(m,d)->(m),(m),(m,m),(m),()"
         )
-        mean, variance, covariances, noise_std = each_output(
+        mean, variance, covariances, noise_std, evidence = each_output(
             xc[..., None, :, :], yc.mT, real_entries(mask, yc).mT, xt[..., None, :, :]
         )
-        return JointNormal(mean.mT, variance.mT, _of_independent(covariances), noise_std.mT)
+        law = JointNormal(mean.mT, variance.mT, _of_independent(covariances), noise_std.mT)
+        return law, evidence
+
+    def loss(self, tasks: Batch) -> Float[Array, " batch"]:
+        """−log p(y_t), for a law with the predicted mean and deviation and with heavy tails.
+
+        Under a normal law, one jump that nothing foretold would drown all other targets. But an
+        intermittent series gets that law, as heavy tails would take its spikes out of the mean.
+        """
+        law = self(*tasks.inputs)
+        stretched = STRETCH * (tasks.yt - law.mean) / law.std
+        scores = jnp.arcsinh(stretched) / TAILS
+        slopes = STRETCH / (TAILS * law.std * jnp.sqrt(1 + stretched**2))
+        heavy = normal_log_density(scores, 0.0, 1.0) + jnp.log(slopes)
+
+        is_normal = is_intermittent(tasks.yc.mT, real_entries(tasks.mask, tasks.yc).mT)
+        densities = jnp.where(is_normal[..., None, :], law.marginal_log_density(tasks.yt), heavy)
+        real = real_entries(tasks.target_mask, tasks.yt)
+        return -per_target(tasks, jnp.where(real, densities, 0).sum(axis=(-2, -1)))
 
     def _predict(self, xc: Array, yc: Array, mask: Array, xt: Array) -> tuple[Array, ...]:
-        """The fields of a `JointNormal` for one output of one task."""
+        """The fields of a `JointNormal` for one output of one task, and then its evidence."""
         xc = jnp.where(mask[:, None], xc, 0)
         yc = jnp.where(mask, yc, 0)
         y_centre = _masked_mean(yc, mask)
         y_variance = _masked_mean((yc - y_centre) ** 2, mask)
         y_unit = jnp.sqrt(jnp.where(y_variance > 0, y_variance, 1))
-        bank = Bank.of(xc, mask, self.seasonal)
+        bank = Bank.of(xc, mask, self.seasons, self.sharp)
         grams = bank(xc[:, None], xc[None]) * _pairs_of(mask)[None]
         context = _Context(xc, mask * (yc - y_centre) / y_unit, mask, bank, grams)
 
@@ -149,11 +186,13 @@ class BankNP(Module):
         features = _target_features(context, xt, errors, mean, variance + noise, noise)
         shift, log_scale = _soft_clip(self.decoder(features, state.summary), 3).T
         scale = y_unit * jnp.exp(log_scale)
+        densities = normal_log_density(gp.labels, 0.0, 1.0) + jnp.log(whitening.diagonal() / y_unit)
         return (
             y_centre + y_unit * (mean + shift * jnp.sqrt(variance + noise)),
             variance * scale**2,
             covariance * jnp.outer(scale, scale),
             jnp.sqrt(noise * scale**2 + (self.min_std * y_unit) ** 2),
+            (densities * mask).sum(),
         )
 
     def _encode(self, context: _Context) -> _State:
@@ -169,7 +208,7 @@ class BankNP(Module):
     def _first_state(self, context: _Context) -> _State:
         """The more neighbouring labels agree, the less short lengthscales and the noise weigh."""
         rows = np.array([*(member.kind for member in context.bank.members()), _NOISE])
-        shortness = np.array([*(1 - kind.place for kind in KINDS), 1], context.y.dtype)
+        shortness = np.array([*(1 - kind.place for kind in context.bank.kinds), 1], context.y.dtype)
         return _State(
             log_weights=self.first_weights[rows] + shortness[rows] * _log_roughness(context),
             log_noise_multipliers=jnp.zeros_like(context.y),
@@ -207,11 +246,19 @@ class BankNP(Module):
         ]
         noise_step = self.doubter(jnp.stack(point_features, axis=-1), state.summary)[:, 0]
         log_noise_multipliers = jnp.clip(state.log_noise_multipliers + noise_step, -1, 8)
+        if self.sharp:
+            log_noise_multipliers *= ~is_intermittent(context.y, context.mask)
         return _State(
             log_weights=jnp.clip(state.log_weights + weight_step, -25, 8),
             log_noise_multipliers=context.mask * log_noise_multipliers,
             tokens=state.tokens + update[:, 2:],
         )
+
+
+def is_intermittent(y: Any, mask: Any) -> Any:
+    """Along the last axis, of JAX's arrays or NumPy's."""
+    ties = y == y.min(axis=-1, keepdims=True, where=mask, initial=np.inf)
+    return (ties & mask).sum(axis=-1) - 1 > OFTEN * mask.sum(axis=-1)
 
 
 def _log_roughness(context: _Context) -> Array:
@@ -265,7 +312,7 @@ def _target_features(
     logits = [
         *(-distances[None] / bank.lengthscales(_ATTENTION_PLACES)[:, None, None]),
         jnp.zeros_like(distances),
-        4 * bank.cosines(xt[:, None], x[None]),
+        4 * bank.in_phase(xt[:, None], x[None]),
         -3 * jnp.abs(mean[:, None] - y[None]),
     ]
     attention = jax.nn.softmax(jnp.where(mask[None, None], jnp.stack(logits), -1e30))

@@ -15,10 +15,11 @@ _OTHER_INPUTS_WEIGHT = 0.06
 
 
 class Kind(NamedTuple):
-    """k = factor · exp(−rough · r − smooth · r² − detail · (1 − cos 2πc) − drift · c).
+    """k = factor · exp(−rough · r − smooth · r² − detail · (1 − cos 2πc) − cusp · s − drift · c).
 
-    r is the distance in lengthscales, and c the distance in cycles of the season. `place` sets the
-    lengthscale on a logarithmic scale, from 0 at the spacing to 1 at twice the extent.
+    r is the distance in lengthscales, and c the distance in cycles of a season. `place` sets the
+    lengthscale on a logarithmic scale, from 0 at the spacing to 1 at twice the extent. s is
+    |sin πc| times the root of the rows in a cycle, so that a cusp can tell one row from the next.
 
     The `factor` is one, Matérn's 1 + rough · r, cos 2πc, or for a line x · x′, with the context
     scaled to ±1.
@@ -28,6 +29,7 @@ class Kind(NamedTuple):
     rough: float = 0
     smooth: float = 0
     detail: float = 0
+    cusp: float = 0
     drift: float = 0
     factor: Literal["one", "matern", "cosine", "line"] = "one"
 
@@ -44,34 +46,44 @@ _SEASONAL = [
     for detail in (0, 1.2, 8)
     for cycles in (2, 15, 300)
 ]
-KINDS = [*_ISOTROPIC, *_ALONG_AN_INPUT, *_SEASONAL]
-"""Stored weights have a row for each, in this order."""
+_SHARP = [Kind(0.4, cusp=0.7, drift=1 / cycles) for cycles in (2, 15, 300)]
+
+
+def kinds_of(sharp: bool) -> list[Kind]:
+    """Stored weights have a row for each, in this order."""
+    return [*_ISOTROPIC, *_ALONG_AN_INPUT, *_SEASONAL, *(_SHARP if sharp else [])]
 
 
 class Member(NamedTuple):
-    """A kernel of a bank: its index in `KINDS`, and each input's weight in its squared distance."""
+    """A kernel of a bank: the index of its kind, and each input's weight in its squared distance.
+
+    A seasonal one has the index of its `season`.
+    """
 
     kind: int
     input_weights: np.ndarray
+    season: int | None = None
 
 
 class Bank(NamedTuple):
     """The kernels for one context.
 
-    If it is `seasonal`, a last input counts the season's cycles. Where that input is constant the
-    context has no season, and the seasonal kernels are zero.
+    Each of the last few inputs counts the cycles of a season, which is `cycles` long in all. Where
+    such an input is constant, the context lacks that season, and its kernels are zero.
     """
 
     centre: Float[Array, " d"]
     spacing: Array
     extent: Array
-    has_season: Array
-    seasonal: bool
+    cycles: Float[Array, " seasons"]
+    kinds: list[Kind]
 
     @classmethod
-    def of(cls, x: Float[Array, "n dx"], mask: Bool[Array, " n"], seasonal: bool) -> "Bank":
+    def of(
+        cls, x: Float[Array, "n dx"], mask: Bool[Array, " n"], seasons: int, sharp: bool
+    ) -> "Bank":
         """The extent is the widest range, and the spacing the mean distance to a neighbour."""
-        inputs = x.shape[-1] - 1 if seasonal else x.shape[-1]
+        inputs = x.shape[-1] - seasons
         huge = float(jnp.finfo(x.dtype).max) / 4
         low = jnp.where(mask[:, None], x, huge).min(axis=0)
         high = jnp.where(mask[:, None], x, -huge).max(axis=0)
@@ -82,8 +94,8 @@ class Bank(NamedTuple):
             centre=(low + high)[:inputs] / 2,
             spacing=_relative_spacing(x[:, :inputs], mask, extent) * extent,
             extent=extent,
-            has_season=ranges[-1] > 0,
-            seasonal=seasonal,
+            cycles=ranges[inputs:],
+            kinds=kinds_of(sharp),
         )
 
     def members(self) -> list[Member]:
@@ -94,8 +106,9 @@ class Bank(NamedTuple):
         if inputs > 1:
             for weights in np.maximum(np.eye(inputs), _OTHER_INPUTS_WEIGHT):
                 members += [Member(kind, weights) for kind in range(first_along, first_seasonal)]
-        if self.seasonal:
-            members += [Member(kind, np.ones(inputs)) for kind in range(first_seasonal, len(KINDS))]
+        for season in range(len(self.cycles)):
+            seasonal = range(first_seasonal, len(self.kinds))
+            members += [Member(kind, np.ones(inputs), season) for kind in seasonal]
         return members
 
     def lengthscales(self, places: np.ndarray) -> Array:
@@ -104,51 +117,64 @@ class Bank(NamedTuple):
     def distances(self, x1: Array, x2: Array) -> Array:
         return _length((x1 - x2)[..., : len(self.centre)])
 
-    def cosines(self, x1: Array, x2: Array) -> Array:
-        """cos 2πc, as cos a cos b + sin a sin b, which spares a slow cosine for each pair."""
-        a = 2 * jnp.pi * x1[..., -1] * self.seasonal
-        b = 2 * jnp.pi * x2[..., -1] * self.seasonal
-        return jnp.cos(a) * jnp.cos(b) + jnp.sin(a) * jnp.sin(b)
+    def in_phase(self, x1: Array, x2: Array) -> Array:
+        """The sum of cos 2πc over the seasons."""
+        cosines = (self._cosine(x1, x2, season) for season in range(len(self.cycles)))
+        return sum(cosines, jnp.zeros_like(self.distances(x1, x2)))
 
     def __call__(self, x1: Array, x2: Array) -> Float[Array, "kernels ..."]:
         """Each kernel, between the points of two arrays that broadcast."""
         inputs = len(self.centre)
         members = self.members()
-        kinds = [KINDS[member.kind] for member in members]
+        kinds = [self.kinds[member.kind] for member in members]
         input_weights = np.array([member.input_weights for member in members])
-        rough = np.array([kind.rough for kind in kinds])
-        smooth = np.array([kind.smooth for kind in kinds])
-        detail = np.array([kind.detail for kind in kinds])
-        drift = np.array([kind.drift for kind in kinds])
-        factor = np.array([kind.factor for kind in kinds])
-        rates = 1 / self.lengthscales(np.array([kind.place for kind in kinds]))
+        place, rough, smooth, detail, cusp, drift, factor = map(np.array, zip(*kinds, strict=True))
+        rates = 1 / self.lengthscales(place)
 
         differences = jnp.moveaxis(x1 - x2, -1, 0)
         distance = self.distances(x1, x2)
-        cosine = self.cosines(x1, x2)
         centred = (x1[..., :inputs] - self.centre) * (x2[..., :inputs] - self.centre)
         of_squares = input_weights * (smooth * rates**2)[:, None]
-        exponents = self._weighted_sums(
+        exponents = [
             (rough * rates, distance),
-            (detail, 1 - cosine),
-            (drift, jnp.abs(differences[-1])),
             *zip(of_squares.T, differences[:inputs] ** 2, strict=True),
-        )
-
-        is_active = (drift == 0) | self.has_season
-        factors = self._weighted_sums(
-            (is_active & np.isin(factor, ["one", "matern"]), jnp.ones_like(distance)),
+        ]
+        factors = [
             ((factor == "matern") * rough * rates, distance),
             ((factor == "line") / self.extent**2, 4 * centred.sum(axis=-1)),
-            (is_active & (factor == "cosine"), cosine),
-        )
-        return jnp.exp(-exponents) * factors
+        ]
+        is_active = drift == 0
+        for season, cycles in enumerate(self.cycles):
+            is_own = np.array([member.season == season for member in members]) & (cycles > 0)
+            is_active |= is_own
+            apart = differences[inputs + season]
+            cosine = self._cosine(x1, x2, season)
+            rows = self.extent / self.spacing / jnp.where(cycles > 0, cycles, 1)
+            exponents += [
+                (is_own * detail, 1 - cosine),
+                (is_own * cusp * rows**0.5, _absolute_sine(apart)),
+                (is_own * drift, jnp.abs(apart)),
+            ]
+            factors.append((is_own & (factor == "cosine"), cosine))
+        factors.append((is_active & np.isin(factor, ["one", "matern"]), jnp.ones_like(distance)))
+        return jnp.exp(-self._weighted_sums(*exponents)) * self._weighted_sums(*factors)
+
+    def _cosine(self, x1: Array, x2: Array, season: int) -> Array:
+        """cos 2πc, as cos a cos b + sin a sin b, which spares a slow cosine for each pair."""
+        a = 2 * jnp.pi * x1[..., len(self.centre) + season]
+        b = 2 * jnp.pi * x2[..., len(self.centre) + season]
+        return jnp.cos(a) * jnp.cos(b) + jnp.sin(a) * jnp.sin(b)
 
     def _weighted_sums(self, *terms: tuple[Array | np.ndarray, Array]) -> Array:
         """Σ coefficient · feature. A term has a coefficient a kernel, and a feature a pair."""
         coefficients = jnp.column_stack([coefficient for coefficient, _ in terms])
         features = jnp.stack([feature for _, feature in terms])
         return jnp.tensordot(coefficients.astype(self.extent.dtype), features, 1)
+
+
+def _absolute_sine(cycles: Array) -> Array:
+    """|sin πc|. As the root of (1 − cos 2πc)/2 it would lose half its digits at the cusp."""
+    return jnp.sin(jnp.pi * jnp.abs(cycles - cycles.round()))
 
 
 def _relative_spacing(x: Array, mask: Array, extent: Array) -> Array:

@@ -22,6 +22,7 @@ from npbench.reporting.marks import Tables
 _PANEL_INCHES = {1: (5.6, 3.6), 2: (4.2, 3.3)}
 """The width and height of a panel, by the number of columns."""
 _NARROW_PANEL_INCHES = (3.5, 3.0)
+_LOGARITHMIC = ("log", "log2")
 _MARKUP = re.compile(r"[${}^_]|(?<=\\)[a-zA-Z]+")
 
 
@@ -108,6 +109,8 @@ def _draw_panel(axes: Axes, panel: Panel, tables: Tables, looks: dict[str, style
         else:
             draw_diagram(axes, mark, tables)
     curves = [mark for mark in panel.marks if isinstance(mark, Lines | Points)]
+    if panel.xticks:
+        axes.set_xticks(list(panel.xticks), list(panel.xticks.values()))
     for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
         _set_scale(axes, name, panel, zeros[name])
         columns = [tables[mark.table][getattr(mark, name)] for mark in curves]
@@ -117,7 +120,7 @@ def _draw_panel(axes: Axes, panel: Panel, tables: Tables, looks: dict[str, style
 
 def _place_of_zero(panel: Panel, name: str, tables: Tables) -> float:
     """An exact zero, such as a perfect residual, would vanish from a log axis."""
-    if getattr(panel, f"{name}scale") == "linear":
+    if getattr(panel, f"{name}scale") not in _LOGARITHMIC:
         return 0.0
     series = [mark for mark in panel.marks if isinstance(mark, Series)]
     columns = [marks.select(mark, tables)[getattr(mark, name)] for mark in series]
@@ -136,7 +139,7 @@ def _set_scale(axes: Axes, name: str, panel: Panel, zero: float) -> None:
     scale = getattr(panel, f"{name}scale")
     lowest, highest = getattr(panel, f"{name}lim")
     largest = getattr(axes.dataLim, f"{name}max")
-    logarithmic = scale != "linear" and np.isfinite(largest) and largest > 0
+    logarithmic = scale in _LOGARITHMIC and np.isfinite(largest) and largest > 0
     if logarithmic:
         getattr(axes, f"set_{name}scale")("log")
     if (lowest, highest) != (None, None):
@@ -144,6 +147,8 @@ def _set_scale(axes: Axes, name: str, panel: Panel, zero: float) -> None:
     if logarithmic:
         base = 2 if scale == "log2" else 10
         ticks.label_log_axis(getattr(axes, f"{name}axis"), base, zero)
+    if scale == "date":
+        ticks.label_dates(getattr(axes, f"{name}axis"))
 
 
 def _add_legend(canvas: Canvas) -> None:

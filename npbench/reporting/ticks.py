@@ -8,9 +8,11 @@ nearly doubles the time to draw. So the labels are plain text, in one notation f
 """
 
 import math
+from datetime import date
 
 import numpy as np
 from matplotlib.axis import Axis
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import AutoLocator, LogLocator, MaxNLocator, NullLocator
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -27,6 +29,15 @@ def thin_linear_axis(axis: Axis, whole: bool) -> None:
     if isinstance(axis.get_major_locator(), AutoLocator):
         locator = MaxNLocator(7, integer=whole, steps=_ROUND_STEPS, min_n_ticks=1 if whole else 3)
         axis.set_major_locator(locator)
+
+
+def label_dates(axis: Axis) -> None:
+    """The axis counts days since 1970, as matplotlib's dates do."""
+    least, most = date2num([date(2, 1, 1), date(9999, 1, 1)])
+    axis.set_view_interval(*np.clip(axis.get_view_interval(), least, most), ignore=True)
+    locator = AutoDateLocator(minticks=3, maxticks=8)
+    axis.set_major_locator(locator)
+    axis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def place_of_zero(values: np.ndarray) -> float:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from npbench.figures import literal
+from npbench.figures import Scale, literal
 from npbench.gp import Floats
+from npbench.tabular.neighbours import stride_for
 
-_YEAR = 365.2425
 _SECONDS_A_DAY = 86_400
+_MOST_TICKS = 7
 _MOST_OPEN = 2 / 3
 """If the rows fill more of each day, the rest is not worth leaving out."""
 
@@ -18,27 +19,27 @@ class Axis(NamedTuple):
     """It shows (x − `zero`)/`unit`."""
 
     label: str
+    scale: Scale = "linear"
     zero: float = 0.0
     unit: float = 1.0
 
     @classmethod
     def of(cls, name: str, x: Floats, dated: bool) -> "Axis":
-        """A time is shown in the largest unit of which it spans a few."""
+        """A time is shown with its dates, unless it has none or spans only moments."""
         if not dated:
             return cls(literal(name))
-        span = np.ptp(x)
-        if span > 3 * _YEAR:
-            return cls("year", -1970 * _YEAR, _YEAR)
-        day = int(np.floor(x.min()))
-        if span > 3:
-            return cls(f"days from {np.datetime64(day, 'D')}", day)
-        if span > 1 / 24:
-            start = f"{np.datetime64(day, 'D')}" if day else "midnight"  # A bare time is on day 0.
-            return cls(f"hours from {start}", day, 1 / 24)
-        return cls("seconds from the first row", x.min(), 1 / _SECONDS_A_DAY)
+        if np.ptp(x) < 10 / _SECONDS_A_DAY:
+            return cls("seconds from the first row", zero=x.min(), unit=1 / _SECONDS_A_DAY)
+        if 0 <= x.min() < 1 and x.max() < 7:  # A bare time of day is on day 0.
+            return cls("hours from midnight", unit=1 / 24)
+        return cls(literal(name), "date")
 
     def shown(self, x: Floats) -> Floats:
         return (x - self.zero) / self.unit
+
+    def ticks(self, shown: Floats) -> dict[float, str]:
+        """Matplotlib places them."""
+        return {}
 
 
 class OpeningHours(NamedTuple):
@@ -65,7 +66,18 @@ class OpeningHours(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"open days from {self.first_day}, without the closed hours"
+        return "open days, without the closed hours"
+
+    @property
+    def scale(self) -> Scale:
+        return "linear"
+
+    def ticks(self, shown: Floats) -> dict[float, str]:
+        """The dates of some of the days, each at its opening."""
+        days = np.unique(np.floor(shown).astype(int))
+        days = days[:: stride_for(len(days), _MOST_TICKS)]
+        dates = np.busday_offset(self.first_day, days, weekmask=self.weekmask)
+        return dict(zip(days.tolist(), map(str, dates), strict=True))
 
     def shown(self, x: Floats) -> Floats:
         dates, times = _dates_and_times(x)

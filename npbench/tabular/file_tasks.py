@@ -17,7 +17,7 @@ from npbench.gp import Floats
 from npbench.tabular.file_split import split_rows
 from npbench.tabular.neighbours import JOBS, Job, cut, distance_units, nearest
 from npbench.tabular.reading.dataset import Dataset, read_dataset
-from npbench.tabular.reading.text_file import content_of
+from npbench.tabular.reading.files import content_of
 from npbench.tabular.season import season
 from npbench.tasks import Batch
 from npbench.tasks.batch import stacked

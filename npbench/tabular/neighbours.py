@@ -4,7 +4,7 @@ A context has the rows nearest to the targets, and ever fewer of those further o
 grows linearly with the rows, and training sees the contexts that prediction will.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +17,9 @@ MOST_TARGETS = 1024
 """In one task."""
 _MOST_ANCHORS = 64
 """So many of a task's targets stand for all, when distances to them are measured."""
+_PHASES_A_GROUP = 4
+_MOST_GROUPS = 24
+_SEASONS_BACK = 10
 
 
 class Rows(NamedTuple):
@@ -107,6 +110,33 @@ def stretches(x: np.ndarray, targets: np.ndarray, size: int, reach: int) -> Iter
             waiting += reversed(np.array_split(group[order], 2))
         else:
             yield Rows(_context_among(x, nearest(tree, centre, reach), points, size), group)
+
+
+def stretches_by_phase(
+    x: np.ndarray, targets: np.ndarray, size: int, seasons: Sequence[float]
+) -> Iterator[Rows]:
+    """Tasks for a forecast whose seasons are too long for a context to hold several of them.
+
+    The targets are grouped by their time in the shortest season, such as the hour of the day. A
+    context has the rows at those times, and at the times of the latest rows, which show the level.
+    """
+    times = x[:, 0]
+    season = min(seasons)
+    step = np.median(np.diff(np.unique(times)))
+    groups = min(round(season / step / _PHASES_A_GROUP), _MOST_GROUPS)
+
+    def group_of(moments: np.ndarray) -> np.ndarray:
+        return np.floor((moments - times[-1] - step / 2) / season * groups).astype(int) % groups
+
+    since_last = (times[-1] - times + step / 2) % season
+    is_like_the_latest = since_last < 2 * step
+    is_recent = times > times[-1] - _SEASONS_BACK * max(seasons)
+    of_targets = group_of(targets[:, 0])
+    for group in np.unique(of_targets):
+        rows = np.flatnonzero(is_recent & (is_like_the_latest | (group_of(times) == group)))
+        alike = np.flatnonzero(of_targets == group)
+        for chosen in np.array_split(alike, stride_for(len(alike), MOST_TARGETS)):
+            yield Rows(_context_among(x, rows, targets[chosen], size), chosen)
 
 
 def _context_among(x: np.ndarray, rows: np.ndarray, targets: np.ndarray, size: int) -> np.ndarray:

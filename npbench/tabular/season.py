@@ -7,7 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from npbench.tabular import steps
+
 MONTH = 365.25 / 12
+DAYS_IN = {"day": 1.0, "week": 7.0, "month": MONTH, "year": 365.25}
+MOST_SEASONS = 2
 _MOST_NODES = 2**17
 _OVERSAMPLING = 8
 """The periodogram has so many frequencies to each whole number of cycles."""
@@ -15,7 +19,11 @@ _OVERTONES = 6
 _SIGNIFICANT = 5.0
 """A season that repeats by so many standard errors is beyond doubt."""
 _LEAST_CYCLES = 2.5
-_CALENDAR_DAYS = np.array([1, 7, 365.25])
+_CALENDAR_DAYS = np.array([DAYS_IN["day"], DAYS_IN["week"], DAYS_IN["year"]])
+_USUAL_ROWS = (4, 7, 12, 24, 52)
+"""The seasons of quarters, days, months, hours and weeks that are numbered and not dated."""
+_HINT = 2.0
+"""One of those counts if it repeats by so many standard errors."""
 
 
 class _Repetition(NamedTuple):
@@ -90,20 +98,65 @@ def season(x: np.ndarray, y: np.ndarray, day: float | None = None) -> float | No
     return longer if repetitions[longer].beats(repetitions[shorter]) else shorter
 
 
-def month_clock(days: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray] | None:
-    """If a series plainly repeats by the day of the month, a clock that makes all months equal.
+def seasons(x: np.ndarray, y: np.ndarray, day: float | None = None) -> list[float]:
+    """The periods to predict a series with, the likeliest first.
 
-    It takes and gives days since 1970. The days may count from the month's start or from its end.
+    Those of the calendar need no evidence, since the model weighs each itself. A peak of the
+    periodogram joins them only if it repeats beyond doubt.
     """
+    if x.shape[1] > 1:
+        return []
+    times = x[:, 0]
+    usual = _calendar_seasons(times, day) if day else _numbered_seasons(times, y)
+    likeliest = season(x, y, day)
+    if likeliest is None:
+        return usual[:MOST_SEASONS]
+    if usual and likeliest not in usual and not _repetition(times, y, likeliest).is_significant:
+        return usual[:MOST_SEASONS]
+    # A usual period is exact, and the periodogram's is only near it.
+    alike = [each for each in usual if abs(1 / each - 1 / likeliest) < 0.5 / np.ptp(times)]
+    return list(dict.fromkeys([*(alike or [likeliest]), *usual]))[:MOST_SEASONS]
+
+
+def span_of(rows: int, times: np.ndarray) -> float:
+    """The usual time from a row to that so many later: a week for five working days."""
+    sites = np.unique(times)
+    if rows >= len(sites):
+        return rows * float(np.median(np.diff(sites)))
+    spans = sites[rows:] - sites[:-rows]
+    usual = np.quantile(spans, 0.25, method="lower")  # A gap lengthens each span across it.
+    return float(spans[np.isclose(spans, usual, rtol=0.2 / rows)].mean())
+
+
+def month_clock(days: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A clock that makes all months equal. It takes and gives days since 1970.
+
+    The days count from the month's start or from its end, whichever the series repeats by.
+    """
+    clocks = [partial(_in_equal_months, from_end=from_end) for from_end in (False, True)]
+    return max(clocks, key=lambda clock: _repetition(clock(days), y, MONTH).significance)
+
+
+def repeats_monthly(days: np.ndarray, y: np.ndarray) -> bool:
+    """Whether a series plainly repeats by the day of the month."""
     step = np.median(np.diff(np.unique(days)))
     if not (0.04 < step < 3 and np.ptp(days) > 2 * MONTH):
-        return None
-    clocks = [partial(_in_equal_months, from_end=from_end) for from_end in (False, True)]
-    repetitions = {clock: _repetition(clock(days), y, MONTH) for clock in clocks}
-    best = max(clocks, key=lambda clock: repetitions[clock].significance)
+        return False
+    monthly = _repetition(month_clock(days, y)(days), y, MONTH)
     rival_periods = 7, season(days[:, None], y, day=1) or 7
-    rivals = [_repetition(days, y, period) for period in rival_periods]
-    return best if all(repetitions[best].beats(rival) for rival in rivals) else None
+    return all(monthly.beats(_repetition(days, y, period)) for period in rival_periods)
+
+
+def _numbered_seasons(times: np.ndarray, y: np.ndarray) -> list[float]:
+    """For rows at equal steps, the usual numbers of rows after which the series seems to repeat."""
+    sites = np.unique(times)
+    step = steps.usual_step(sites)
+    if np.mean(np.abs(np.diff(sites) / step - 1) < steps.TOLERANCE) < 0.9:
+        return []
+    candidates = [step * rows for rows in _USUAL_ROWS if 2 * rows <= len(sites)]
+    evidence = {period: _repetition(times, y, period).significance for period in candidates}
+    likeliest_first = sorted(candidates, key=lambda period: -evidence[period])
+    return [period for period in likeliest_first if evidence[period] > _HINT]
 
 
 def _in_equal_months(days: np.ndarray, from_end: bool) -> np.ndarray:

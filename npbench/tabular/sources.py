@@ -3,7 +3,8 @@
 from typing import Any
 
 from npbench.tabular.file_tasks import FileTasks
-from npbench.tabular.priors import Fields, Series
+from npbench.tabular.priors.fields import Fields
+from npbench.tabular.priors.series import Series
 from npbench.tasks.images import IMAGE_SOURCES
 from npbench.tasks.presets import TASKS
 from npbench.tasks.spec import FILE

@@ -1,109 +1,174 @@
-"""Score the methods of `npbench predict` on public data, into results/benchmarks/predict.csv.
+"""Score `npbench predict` beside its peers, into results/benchmarks/predict.csv.
 
-Every method learns afresh for each trial, from the known rows alone. A forecast covers a twentieth
-of the series, and at most 48 rows. A gap is five rows long, or in a field about three points wide.
-
-Two further methods are for a sceptic. `local-gp` fits the GP again to each of the neural process's
-own contexts, and `untrained` is the neural process with its first weights.
+The argument is the folder that `forecast_peers.py` wrote. npbench gets each case's known rows, and
+is told nothing else. It is also scored with the dates replaced by row numbers, and with the
+weights of its other seeds.
 """
 
-import tempfile
-from collections import defaultdict
+import argparse
+import json
+import time
+import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import pandas as pd
-import public_data
-from flax import nnx
+from markdown_table import print_table
+from scipy import stats
 
-from npbench._jax.cache import cache_compilations
-from npbench.gp import Floats
-from npbench.models.bank import BankNP
-from npbench.runs.execute import computing_exactly
-from npbench.tabular.prediction import trials
-from npbench.tabular.prediction.methods import NP_CONTEXT, SHIPPED, FittedGP, reach_for, shipped
-from npbench.tabular.prediction.problem import GP, NAIVE, Problem
-from npbench.tabular.prediction.stretches import (
-    Method,
-    Normal,
-    Predicted,
-    Sampling,
-    solved_by_stretch,
-)
-from npbench.tabular.prediction.targets import request_for
-from npbench.tabular.reading.dataset import read
-from npbench.tabular.reading.frames import as_table
-from npbench.tabular.reading.text_file import read_table
+import npbench
+from npbench.tabular.prediction import methods
 
 RESULTS = Path(__file__).parents[2] / "results" / "benchmarks" / "predict.csv"
-SEEDS = (0, 1, 2)
-REPEATS = 3
+OURS = "npbench"
+TIMED = "thousand"
+OTHER_SEEDS = (1, 2)
+POOLED = ("m3-monthly", "m3-quarterly", "tourism-monthly", "tourism-quarterly")
 
 
-def jobs(x: Floats, y: Floats) -> dict[str, list[trials.Trial]]:
+class Forecast(NamedTuple):
+    """The `quantiles` have a row for each held row, and a column for each level."""
+
+    quantiles: np.ndarray
+    seconds: float
+
+
+class Case(NamedTuple):
+    rows: Any
+    seasons: list[int]
+    levels: list[float]
+    peers: dict[str, Forecast]
+
+    @classmethod
+    def read(cls, record_file: Path) -> "Case":
+        record = json.loads(record_file.read_bytes())
+        rows = pd.read_csv(record_file.with_suffix(".csv"))
+        if record["seasons"]:
+            rows["date"] = pd.to_datetime(rows["date"])
+        peers = {
+            name: Forecast(np.array(quantiles), record["seconds"][name])
+            for name, quantiles in record["quantiles"].items()
+        }
+        return cls(rows, record["seasons"], record["levels"], peers)
+
+    @property
+    def held(self) -> Any:
+        return self.rows[self.rows["held"]]
+
+    @property
+    def known(self) -> Any:
+        return self.rows[~self.rows["held"]]
+
+    def numbered(self) -> "Case":
+        return self._replace(rows=self.rows.assign(date=self.rows.groupby("series").cumcount()))
+
+    def ours(self) -> Forecast:
+        inputs = ["date"] if self.seasons else ["east", "north"]
+        at = self.held[["series", *inputs]]
+        start = time.process_time()
+        found = npbench.predict(
+            self.known, inputs, "value", group="series", at=at, quantiles=self.levels
+        )
+        seconds = time.process_time() - start
+        return Forecast(found.table[[f"q{level}" for level in self.levels]].to_numpy(), seconds)
+
+    def scores(self, forecast: Forecast) -> pd.DataFrame:
+        """The CRPS, and whether the 95% interval held, for each series or each point of a field.
+
+        A series' CRPS is over the error that the seasonal naive rule makes on its known rows.
+        """
+        deciles = np.array(self.levels[1:-1])
+        errors = self.held["value"].to_numpy()[:, None] - forecast.quantiles
+        pinball = np.maximum(deciles * errors[:, 1:-1], (deciles - 1) * errors[:, 1:-1])
+        inside = (errors[:, 0] >= 0) & (errors[:, -1] <= 0)
+        rows = pd.DataFrame({"crps": 2 * pinball.mean(axis=1), "inside": inside})
+        if not self.seasons:
+            return rows
+        by_series: Any = rows.groupby(self.held["series"].to_numpy()).mean()
+        changes = self.known.groupby("series")["value"].diff(self.seasons[-1]).abs()
+        units = changes.groupby(self.known["series"]).mean()
+        return by_series.assign(crps=by_series["crps"] / units)
+
+
+def forecasts(name: str, case: Case, seeds: bool) -> dict[str, Forecast]:
+    found = {OURS: case.ours(), **case.peers}
+    if name == TIMED:
+        return found
+    if case.seasons:
+        found[f"{OURS}, without dates"] = case.numbered().ours()
+    for seed in OTHER_SEEDS if seeds else ():
+        with mock.patch.object(methods, "weights_for", partial(methods.weights_for, seed=seed)):
+            found[f"{OURS}, seed {seed}"] = case.ours()
+    return found
+
+
+def ratio(pairs: list[tuple[Any, Any]]) -> dict[str, float]:
+    """Our mean CRPS over a method's, with its paired bootstrap interval.
+
+    Of several cases it is the geometric mean, and each is resampled apart.
+    """
     rng = np.random.default_rng(0)
-    spacing = (np.prod(np.ptp(x, axis=0)) / len(x)) ** (1 / x.shape[1])
+    logs = []
+    resampled = []
+    for ours, theirs in pairs:
 
-    def holes(radius: float) -> list[trials.Trial]:
-        return [trials.gaps(x, radius * spacing, rng).each[0] for _ in range(REPEATS)]
+        def log_ratio(a: Any, b: Any, axis: int = -1) -> Any:
+            return np.log(a.mean(axis) / b.mean(axis))
 
-    if x.shape[1] > 1:
-        return {"points": holes(0.01), "gap": holes(1.5)}
-    until = x[-1, 0] + min(len(x) // 20, 48) * spacing
-    forecasts = trials.forecasts(x[:, 0], y, until, np.arange(len(x)))
-    return {"forecast": forecasts.each, "gap": holes(2.5)}
-
-
-def locally(
-    gp: FittedGP, period: float | None, x: Floats, y: Floats, targets: Floats, sampling: Sampling
-) -> Predicted:
-    def solve(x: Floats, y: Floats, targets: Floats, joint: bool) -> Normal:
-        refitted = gp.fit.refitted(x, y, np.random.default_rng(0))
-        return FittedGP(refitted).solve(x, y, targets, joint)
-
-    reach = reach_for(NP_CONTEXT, x, targets, period)
-    return solved_by_stretch(solve, NP_CONTEXT, reach, x, y, targets, sampling)
+        both = ours.to_numpy(), theirs.to_numpy()
+        logs.append(log_ratio(*both))
+        drawn = stats.bootstrap(both, log_ratio, paired=True, method="percentile", rng=rng)
+        resampled.append(drawn.bootstrap_distribution)
+    low, high = np.exp(np.quantile(np.mean(resampled, axis=0), [0.025, 0.975]))
+    return {"ratio": float(np.exp(np.mean(logs))), "low": low, "high": high}
 
 
-def methods(problem: Problem, known: np.ndarray) -> dict[tuple[str, int | None], Method]:
-    gp, naive, usual = (problem.method(name, known, None, 0) for name in (GP, NAIVE, SHIPPED))
-    inputs = problem.x.shape[1]
-    untrained = BankNP(2, seasonal=inputs == 1, rngs=nnx.Rngs(0))
-    return {
-        **{(SHIPPED, seed): replace(usual, model=shipped(inputs, seed)) for seed in SEEDS},
-        ("untrained", None): replace(usual, model=untrained),
-        (GP, None): gp,
-        ("local-gp", None): partial(locally, gp, usual.period) if len(known) > NP_CONTEXT else gp,
-        (NAIVE, None): naive,
-    }
+def rows_of(folder: Path, seeds: bool) -> Iterator[dict[str, Any]]:
+    scores = {}
+    for file in sorted(folder.glob("*.json")):
+        case = Case.read(file)
+        found = forecasts(file.stem, case, seeds)
+        own = scores[file.stem] = {name: case.scores(each) for name, each in found.items()}
+        for method, its in own.items():
+            yield {
+                "case": file.stem,
+                "method": method,
+                "crps": its["crps"].mean(),
+                **ratio([(own[OURS]["crps"], its["crps"])]),
+                "coverage": its["inside"].mean(),
+                "cpu_seconds": found[method].seconds,
+            }
+    if set(POOLED) <= set(scores):
+        yield from pooled([scores[name] for name in POOLED])
 
 
-def problem_of(name: str) -> Problem:
-    """As `predict` would read the set. The trials bring their own targets."""
-    with tempfile.TemporaryDirectory() as folder:
-        file, x, y = public_data.write(name, Path(folder))
-        reading = read(read_table(file), x, y)
-        first_row = as_table(pd.read_csv(file, dtype=str, nrows=1), "at")
-    return Problem.of(request_for(reading, first_row, None).series[0])
-
-
-def rows_of(name: str) -> Iterator[dict]:
-    problem = problem_of(name)
-    for job, each in jobs(problem.x, problem.y).items():
-        outcomes = defaultdict(list)
-        for trial in each:
-            for key, method in methods(problem, trial.known).items():
-                outcomes[key].append(problem.outcomes(method, trial))
-        for (method, seed), parts in outcomes.items():
-            labels = {"data": name, "job": job, "method": method, "seed": seed}
-            yield labels | trials.scores(pd.concat(parts))
+def pooled(cases: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for case in cases:
+        rivals = case["AutoETS"], case["AutoTheta"]
+        case["the better of AutoETS and AutoTheta"] = min(
+            rivals, key=lambda its: its["crps"].mean()
+        )
+    for method in cases[0]:
+        yield {
+            "case": "competitions",
+            "method": method,
+            "crps": stats.gmean([case[method]["crps"].mean() for case in cases]),
+            **ratio([(case[OURS]["crps"], case[method]["crps"]) for case in cases]),
+            "coverage": np.mean([case[method]["inside"].mean() for case in cases]),
+        }
 
 
 if __name__ == "__main__":
-    cache_compilations()
-    with computing_exactly():
-        rows = pd.DataFrame(row for name in public_data.JUDGED for row in rows_of(name))
-    rows.astype({"seed": "Int64"}).to_csv(RESULTS, index=False, float_format="%.5g")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--output", type=Path, default=RESULTS)
+    parser.add_argument("--one-seed", action="store_true", help="skip the other seeds' weights")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
+    results = pd.DataFrame(rows_of(options.folder, not options.one_seed))
+    results.to_csv(options.output, index=False, float_format="%.4g")
+    print_table([list(results), *results.round(3).astype(str).fillna("").to_numpy().tolist()])

@@ -9,10 +9,11 @@ from itertools import product
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
+from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import RBF, Matern
 
-NOISE = 24
-"""The row of the noise among the stored tokens, after the 24 kinds of kernel."""
+NOISE = -1
+"""The row of the noise among the stored tokens, after the kinds of kernel."""
 
 
 def mlp(module, *inputs):
@@ -25,7 +26,7 @@ def mlp(module, *inputs):
     return values
 
 
-def kernel_bank(x, cycles, n, lengthscale):
+def kernel_bank(x, periods, sharp, n, lengthscale):
     """Each kernel's stored row, its place among the lengthscales, and its matrix on all of x."""
     shapes = [(place, Matern(lengthscale(place), nu=0.5)) for place in (0.15, 0.55, 1)]
     shapes += [(place, Matern(lengthscale(place), nu=1.5)) for place in (0.7, 1)]
@@ -37,12 +38,15 @@ def kernel_bank(x, cycles, n, lengthscale):
     if x.shape[1] > 1:
         for axis, (row, place) in product(np.eye(x.shape[1]), enumerate((0.25, 0.5, 0.8), 12)):
             bank.append((row, place, RBF(lengthscale(place) / np.where(axis, 1, 0.06**0.5))(x)))
-    if cycles is not None:
-        lag = np.abs(cycles[:, None] - cycles)
+    for period in periods:
+        lag = np.abs(x - x.T) / period
         shapes = [np.cos(2 * np.pi * lag)]
         shapes += [np.exp(-2 * detail * np.sin(np.pi * lag) ** 2) for detail in (1.2, 8)]
+        if sharp:
+            rows = period / lengthscale(0) if period < np.inf else 0
+            shapes.append(np.exp(-0.7 * rows**0.5 * np.abs(np.sin(np.pi * lag))))
         for row, (shape, memory) in enumerate(product(shapes, (2, 15, 300)), 15):
-            bank.append((row, 0.4, shape * np.exp(-lag / memory) * cycles.any()))
+            bank.append((row, 0.4, shape * np.exp(-lag / memory) * (period < np.inf)))
     return bank
 
 
@@ -98,8 +102,11 @@ def weighed(model, log_weights, tokens, grams, y):
     return log_weights, log_multipliers, tokens
 
 
-def law(model, x, labels, cycles=None):
-    """The mean and covariance at the rows of `x` that come after those with `labels`."""
+def law(model, x, labels, periods=()):
+    """The mean and covariance at the rows of `x` after those with `labels`, and the evidence.
+
+    A season that the model takes and the series lacks has an infinite period.
+    """
     n = len(labels)
     y = (labels - labels.mean()) / labels.std()
     distances = cdist(x, x[:n])
@@ -111,7 +118,7 @@ def law(model, x, labels, cycles=None):
         return spacing ** (1 - place) * (2 * extent) ** place
 
     rows, places, matrices = map(
-        np.array, zip(*kernel_bank(x, cycles, n, lengthscale), strict=True)
+        np.array, zip(*kernel_bank(x, periods, model.sharp, n, lengthscale), strict=True)
     )
     rows = np.append(rows, NOISE)
     steps = softmax(-4 * to_others / spacing, axis=1) * (y[:, None] - y) ** 2
@@ -129,9 +136,9 @@ def law(model, x, labels, cycles=None):
     errors, _ = left_out(1 + sum(terms), y)
 
     apart = distances[n:]
-    phase = 0 * apart if cycles is None else 2 * np.pi * (cycles[n:, None] - cycles[:n])
+    in_phase = sum((np.cos(2 * np.pi * apart / period) for period in periods), 0 * apart)
     logits = [-apart / lengthscale(place) for place in (0.1, 0.35, 0.6)]
-    logits += [0 * apart, 4 * np.cos(phase), -3 * np.abs(mean[:, None] - y)]
+    logits += [0 * apart, 4 * in_phase, -3 * np.abs(mean[:, None] - y)]
     heads = softmax(logits, axis=-1)
     gap = apart.min(axis=1)
     features = [np.log(head @ np.abs(errors) ** p + 0.01) for head in heads for p in (2, 1)]
@@ -145,4 +152,5 @@ def law(model, x, labels, cycles=None):
     return (
         labels.mean() + labels.std() * (mean + shift * np.sqrt(total)),
         labels.var() * (covariance + model.min_std**2 * identity),
+        multivariate_normal.logpdf(labels - labels.mean(), cov=labels.var() * (1 + sum(terms))),
     )

@@ -11,8 +11,8 @@ from pandas import offsets
 from npbench.errors import InputError
 from npbench.tabular.prediction.targets import request_for
 from npbench.tabular.reading.dataset import read
+from npbench.tabular.reading.files import read_table
 from npbench.tabular.reading.frames import as_table
-from npbench.tabular.reading.text_file import read_table
 
 ZONES = [None, "UTC", "Europe/Berlin", "America/New_York", "Australia/Lord_Howe", "Asia/Kolkata"]
 WITHIN_A_DAY = ["100us", "250ms", "s", "7s", "min", "15min", "50min", "h", "6h", "24h", "36h"]

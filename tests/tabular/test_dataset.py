@@ -106,7 +106,7 @@ def test_an_ambiguous_decimal_mark_is_settled_by_its_flag(read):
         (["x,y", "9,oops", *lines()], "line 2: 'oops'"),
         (["x,y", *lines(), "9,1,5"], "line 32 has more than"),
         (["x,y", *lines(",", ",")], "semicolons"),
-        (["PK\x03\x04"], "Excel"),
+        (["PK\x03\x04"], "as a spreadsheet"),
     ],
 )
 def test_what_cannot_be_read_is_named(read, rows, message):

@@ -10,7 +10,7 @@ import pytest
 import npbench
 from npbench.config import pretrained
 from npbench.reporting import plots
-from npbench.tabular.priors import Fields
+from npbench.tabular.priors.fields import Fields
 from npbench.tabular.sources import SOURCES
 from npbench.tasks.compose import other_tasks
 from npbench.training import checkpoints, weights

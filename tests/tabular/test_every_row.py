@@ -8,7 +8,7 @@ import pytest
 
 import npbench
 from npbench.tabular.reading.dataset import read_dataset
-from npbench.tabular.reading.text_file import read_table
+from npbench.tabular.reading.files import read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 T = np.arange(100)

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, stats
+from sklearn.metrics import mean_pinball_loss
 
 import npbench
-from npbench.tabular.prediction.laws import CensoredLaw
+from npbench.tabular.prediction.laws import Blend, CensoredLaw, Exponential, HeavyTailed, NormalLaw
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 KNOWN = np.array([1.0, 2.0, 3.0])
@@ -71,3 +72,52 @@ def test_the_command_says_what_it_assumed_and_how_to_lift_it(cli):
         cli("predict", "data.csv", "--ahead", 1, *flag)[1] for flag in ([], ["--allow-negative"])
     ]
     assert ["--allow-negative" in each for each in said] == [True, False]
+
+
+def test_the_moments_and_the_density_of_any_law_are_scipys():
+    normal = NormalLaw(np.array([0.5, 1.0]), np.array([0.3, 0.6]))
+    unit = stats.johnsonsu.std(0, 1 / 0.6)
+    pairs = [
+        (Exponential(normal, 0, np.inf), stats.lognorm(normal.scale, 0, np.exp(normal.location))),
+        (HeavyTailed(normal), stats.johnsonsu(0, 1 / 0.6, normal.location, normal.scale / unit)),
+        (
+            Blend(normal, NormalLaw(2 * normal.location, 3 * normal.scale), 0.25),
+            stats.norm(1.25 * normal.location, 1.5 * normal.scale),
+        ),
+    ]
+    y = np.array([0.7, 4.0])
+    for law, expected in pairs:
+        found = [law.mean, law.std, law.lower, law.log_likelihood(y)]
+        wanted = [expected.mean(), expected.std(), expected.ppf(0.025), expected.logpdf(y)]
+        np.testing.assert_allclose(found, wanted, rtol=1e-5)
+
+
+def test_a_zero_counts_with_its_probability_and_a_wide_logarithm_does_not_explode():
+    law = Exponential(NormalLaw(np.array([0.0, 50.0]), np.ones(2)), offset=0.5, knee=2.0)
+    assert law.log_likelihood(np.array([0.0, 300.0]))[0] == pytest.approx(
+        stats.norm.logcdf(np.log(0.5))
+    )
+    assert law.mean[1] == pytest.approx(np.exp(2) * 49 - 0.5)
+
+
+def test_the_crps_is_scikit_learns_pinball_loss():
+    law = NormalLaw(np.array([1.0]), np.array([2.0]))
+    levels = np.arange(1, 10) / 10
+    losses = [mean_pinball_loss([2.5], [stats.norm.ppf(p, 1, 2)], alpha=p) for p in levels]
+    assert law.crps(np.array([2.5])).item() == pytest.approx(2 * np.mean(losses))
+
+
+def test_skewed_noise_gets_skewed_quantiles():
+    y = np.random.default_rng(0).lognormal(2, 0.8, 120)
+    found = npbench.predict(y, ahead=1, quantiles=[0.1, 0.5, 0.9], trial=False).table
+    ratios = found[["q0.5", "q0.9"]].to_numpy() / found[["q0.1", "q0.5"]].to_numpy()
+    np.testing.assert_allclose(ratios, np.exp(0.8 * stats.norm.ppf(0.9)), rtol=0.15)
+
+
+@pytest.mark.parametrize("wet", [0.1, 0.35, 0.7])
+def test_the_spikes_of_intermittent_series_stay_in_their_mean(wet):
+    rng = np.random.default_rng(1)
+    rain = (rng.random(2000) < wet) * rng.exponential(6, 2000)
+    table = pd.DataFrame({"place": np.arange(2000) // 100, "t": range(2000), "y": rain})
+    found = npbench.predict(table, "t", "y", group="place", ahead=20, trial=False).table
+    assert found["mean"].mean() == pytest.approx(rain.mean(), rel=0.15)

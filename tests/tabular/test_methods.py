@@ -43,12 +43,53 @@ def assert_law(found, mean, covariance, tolerance):
     np.testing.assert_allclose(np.cov(white), np.eye(len(mean)), atol=4 * (2 / SAMPLES) ** 0.5)
 
 
-def test_the_neural_process_on_a_series_with_a_week_and_an_outlier():
+def heavy_tailed(mean, std):
+    """SciPy's Johnson SU law, with this mean and deviation."""
+    return stats.johnsonsu(0, 1 / 0.6, mean, std / stats.johnsonsu.std(0, 1 / 0.6))
+
+
+@pytest.mark.parametrize(("season", "periods"), [(None, [7, np.inf]), ([7, 10], [7, 10])])
+def test_the_neural_process_on_a_series_with_a_week_and_an_outlier(season, periods):
     y = 20 + 3 * np.sin(2 * np.pi * T / 7) + WHITE.cumsum() + 9 * (T == 30)
-    found = predict(pd.Series(y, DAYS), ahead=6, model="bank-np", samples=SAMPLES)
+    found = predict(pd.Series(y, DAYS), ahead=6, season=season, quantiles=[0.1], samples=SAMPLES)
     model = npbench.load("pretrained:bank-np-series").module
-    days = np.arange(len(T) + 6.0)
-    assert_law(found, *bank_in_numpy(model, days[:, None], y, cycles=days / 7), 1e-5)
+    mean, covariance, _ = bank_in_numpy(model, np.arange(len(T) + 6.0)[:, None], y, periods)
+    std = np.sqrt(np.diag(covariance))
+    law = heavy_tailed(mean, std)
+    expected = np.column_stack([mean, std, *law.interval(0.95), law.ppf(0.1)])
+    np.testing.assert_allclose(found.table.iloc[:, 1:], expected, rtol=1e-5)
+
+    scores = stats.norm.ppf(law.cdf(found.samples.filter(like="sample_").T))
+    correlation = covariance / np.outer(std, std)
+    np.testing.assert_allclose(np.cov(scores.T), correlation, atol=4 * (2 / SAMPLES) ** 0.5)
+
+
+def test_a_positive_series_blends_the_quantiles_of_its_two_scales_by_their_evidence():
+    y = np.exp(5 + 0.02 * T + 0.05 * WHITE)
+    levels = np.array([[0.1], [0.5], [0.9]])
+    found = npbench.predict(y, ahead=3, season="none", quantiles=levels.ravel())
+    model = npbench.load("pretrained:bank-np-series").module
+    x = np.arange(len(T) + 3.0)[:, None]
+    quantiles = []
+    evidences = []
+    for labels in (y, np.log(y)):
+        mean, covariance, evidence = bank_in_numpy(model, x, labels, [np.inf, np.inf])
+        quantiles.append(heavy_tailed(mean, np.sqrt(np.diag(covariance))).ppf(levels).T)
+        evidences.append(evidence)
+    share = round(1 / (1 + np.exp((evidences[0] - evidences[1] + np.log(y).sum()) / 10)), 2)
+    assert 0.5 < share < 0.9
+    expected = (1 - share) * quantiles[0] + share * np.exp(quantiles[1])
+    np.testing.assert_allclose(found.table[["q0.1", "q0.5", "q0.9"]], expected, rtol=1e-5)
+
+
+def test_a_checkpoint_with_one_season_and_no_sharp_kernels_predicts_as_it_did():
+    model = npbench.load(Path(__file__).parents[1] / "training/samples/v2/one-season.safetensors")
+    y = np.sin(2 * np.pi * T[:50] / 7) + 0.3 * WHITE[:50]
+    x = np.column_stack([T, T / 7])
+    mean, covariance, _ = bank_in_numpy(model.module, T[:, None], y, [7])
+    found = model.predict(x[:50], y, x[50:])
+    expected = [mean, np.sqrt(np.diag(covariance))]
+    np.testing.assert_allclose([found.mean.ravel(), found.std.ravel()], expected, atol=2e-3)
 
 
 def test_the_neural_process_on_a_field():
@@ -63,7 +104,8 @@ def test_the_neural_process_on_a_field():
         samples=SAMPLES,
     )
     model = npbench.load("pretrained:bank-np-fields").module
-    assert_law(found, *bank_in_numpy(model, np.vstack([x, at]) / np.ptp(x, axis=0), y), 1e-5)
+    mean, covariance, _ = bank_in_numpy(model, np.vstack([x, at]) / np.ptp(x, axis=0), y)
+    assert_law(found, mean, covariance, 1e-5)
 
 
 @pytest.mark.parametrize("slope", [0, 2])

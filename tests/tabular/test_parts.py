@@ -9,8 +9,8 @@ from npbench.nn.bank import Bank
 from npbench.tabular.fitted.fit import fit_gp
 from npbench.tabular.neighbours import stretches
 from npbench.tabular.prediction import trials
+from npbench.tabular.prediction.fitted_gp import FittedGP
 from npbench.tabular.prediction.laws import NormalLaw
-from npbench.tabular.prediction.methods import FittedGP
 from npbench.tabular.prediction.naive import Naive
 from npbench.tabular.prediction.stretches import Normal, Sampling, solved_by_stretch
 from npbench.tabular.season import periods, season
@@ -67,7 +67,7 @@ def test_a_sum_of_kernels_is_fitted_and_solved_as_scikit_learn_does():
 
 def test_the_bank_holds_the_kernels_that_it_names():
     x = np.column_stack([np.arange(9.0), np.arange(9.0) / 4])
-    bank = np.asarray(Bank.of(x, np.ones(9, bool), True)(x[:, None], x[None]))
+    bank = np.asarray(Bank.of(x, np.ones(9, bool), 1, False)(x[:, None], x[None]))
     season = kernels.ExpSineSquared(1.2**-0.5, 4) * kernels.Matern(15 * 4, nu=0.5)
     expected = {
         0: kernels.Matern(16**0.15, nu=0.5),
@@ -82,11 +82,11 @@ def test_the_bank_holds_the_kernels_that_it_names():
 def test_the_naive_rules_and_their_deviations():
     walk, x = np.cumsum(rng().normal(size=4000)), np.arange(4000.0)[:, None]
     known = np.delete(np.arange(4000), [100, 101, 102])
-    found = Naive(None)(x[known], walk[known], np.array([[101.0], [4008.0]]), Sampling())
+    found = Naive([])(x[known], walk[known], np.array([[101.0], [4008.0]]), Sampling())
     np.testing.assert_allclose(found.mean, [(walk[99] + walk[103]) / 2, walk[-1]])
     np.testing.assert_allclose(found.std, [1, 3], rtol=0.15)  # A Brownian bridge, and nine steps.
     y = 5 * np.sin(T * np.pi / 6) + rng().normal(0, 0.1, 240)
-    seasonal = Naive(12.0)(T[:, None], y, np.array([[242.0], [254.0]]), Sampling())
+    seasonal = Naive([12.0])(T[:, None], y, np.array([[242.0], [254.0]]), Sampling())
     np.testing.assert_allclose([seasonal.mean, seasonal.std], [[y[230]] * 2, [0.14] * 2], atol=0.03)
 
 

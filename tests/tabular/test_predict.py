@@ -23,19 +23,20 @@ def test_two_years_of_co2_that_it_never_saw(cli, tmp_path):
     found, true = pd.read_csv(tmp_path / "run" / "predictions.csv"), pd.read_csv(CO2)[-104:]
     assert code == 0 and found["date"].tolist() == true["date"].tolist()
     assert np.sqrt(np.mean((found["mean"].to_numpy() - true["co2"].to_numpy()) ** 2)) <= 0.7
-    np.testing.assert_allclose(found["upper"] - found["lower"], 2 * 1.96 * found["std"], rtol=1e-4)
+    assert (
+        (found["lower"] < true["co2"].to_numpy()) & (true["co2"].to_numpy() < found["upper"])
+    ).mean() > 0.9
     report = json.loads(out)
-    assert report["job"] == "forecast" and list(report["scores"]) == ["bank-np", "gp", "naive"]
-    assert report["method"] == max(
-        report["scores"], key=lambda name: report["scores"][name]["loglik"]
-    )
+    assert report["job"] == "forecast" and list(report["scores"]) == ["bank-np", "naive"]
+    assert report["method"] == "bank-np" and report["seasons"] == {"": [365.25]}
     assert (tmp_path / "run" / "prediction.png").exists() and store.load(tmp_path / "run")
 
 
 @pytest.mark.parametrize("model", ["bank-np", "gp", "naive"])
 def test_units_do_not_matter(model):
-    usual = npbench.predict(SERIES[:108], ahead=12, model=model)
-    other = npbench.predict(SERIES[:108] * [3600, 1e-6] + [1e9, 0.02], ahead=12, model=model)
+    options = {"ahead": 12, "model": model, "allow_negative": True}
+    usual = npbench.predict(SERIES[:108], **options)
+    other = npbench.predict(SERIES[:108] * [3600, 1e-6] + [1e9, 0.02], **options)
     np.testing.assert_allclose((other.table["mean"] - 0.02) * 1e6, usual.table["mean"], atol=2e-3)
     np.testing.assert_allclose(other.table["std"] * 1e6, usual.table["std"], rtol=5e-3)
     np.testing.assert_allclose(
@@ -189,6 +190,11 @@ def test_a_model_of_an_own_source_knows_the_scale_of_its_labels(monkeypatch):
         (["--at", "at.csv"], "line 3 of --at: 'soon'"),
         (["--ahead", 2, "--model", "pg"], "also takes bank-np, gp, naive"),
         (["--ahead", 2000, "--samples", 2], "at most 1024 rows"),
+        (["--ahead", 2, "--quantiles", "10,90"], "quantiles should be less than 1"),
+        (["--ahead", 2, "--season", "weekly"], "one of day, week, month, year, none"),
+        (["--ahead", 2, "--season", "week"], "needs dates"),
+        (["--ahead", 2, "--season", 1], "two rows or more"),
+        (["--ahead", 2, "--season", "4,7,12"], "up to 2 seasons"),
     ],
 )
 def test_bad_requests_write_nothing(cli, tmp_path, arguments, message):

@@ -31,9 +31,20 @@ def settings_of(name: str, inputs: int, steps: int) -> dict[str, Any]:
 
 def command(name: str, file: str, tasks: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
     """What to paste into a shell. `tasks` are the reader's options and the tasks' sizes."""
-    words = ["npbench", "train", name, f"--data={file}"]
-    for key, value in tasks.items():
+    words = ["npbench", "train", name, f"--data={file}", *_flags(tasks)]
+    return shlex.join([*words, *(f"{key}={value}" for key, value in settings.items())])
+
+
+def predict_command(file: str, options: Mapping[str, Any]) -> str:
+    """With the reader's `options`. A name that starts like a flag gets its folder."""
+    path = f"./{file}" if file.startswith("-") and file != "-" else file
+    return shlex.join(["npbench", "predict", path, *_flags(options)])
+
+
+def _flags(options: Mapping[str, Any]) -> list[str]:
+    words = []
+    for key, value in options.items():
         flag = f"tasks.{key}" if key in ("context", "window") else f"--{key.replace('_', '-')}"
         values = value if isinstance(value, list) else [value]
         words += [flag if each is True else f"{flag}={each}" for each in values if each]
-    return shlex.join([*words, *(f"{key}={value}" for key, value in settings.items())])
+    return words

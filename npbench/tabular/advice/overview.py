@@ -1,7 +1,7 @@
 """The measurements of `advise` in words."""
 
 from npbench.diagnostics.diagnosis import MODEL
-from npbench.tabular.advice.recommend import Measured, amount
+from npbench.tabular.advice.recommend import PREDICT, Measured, amount
 
 
 def overview(found: Measured) -> dict[str, str]:
@@ -11,13 +11,27 @@ def overview(found: Measured) -> dict[str, str]:
         "Geometry": f"{_grid(found)}; {_stationarity(found)}",
         "Tasks": f"{found['context']} context points from {found['window']:,} neighbouring rows; "
         f"κ = {found['kappa']:.3g}",
-        "Recommendation": found["recommendation"],
+        "Advice": _advice(found),
+        "Predict": found["predict_command"],
+        "To train": found["recommendation"],
         "Train it": found["train_command"],
-        "Or at once": "`npbench predict` on the same file needs no training",
     }
     if found["verification"]:
         lines |= _verification(found)
     return lines
+
+
+def _advice(found: Measured) -> str:
+    if found["worth_training"]:
+        return f"train a model: {found['verification']['best']} beat predict on every seed"
+    if found["verification"]:
+        return (
+            "use predict, which needs no training: the best network did not beat it on every seed"
+        )
+    return (
+        "use predict, which needs no training, and is seldom beaten by a short one. Add --ahead N "
+        "for a forecast. --verify tests this advice on your file"
+    )
 
 
 def _data(found: Measured) -> str:
@@ -63,7 +77,7 @@ def _verification(found: Measured) -> dict[str, str]:
     lines = {}
     for name, score in checked["scores"].items():
         low, high = score["loglik_range"]
-        seeds = "" if name == "gp" else f" (seeds {low:.3f} to {high:.3f})"
+        seeds = "" if name in ("gp", PREDICT) else f" (seeds {low:.3f} to {high:.3f})"
         lines[f"Held out, {name}"] = (
             f"log-likelihood {score['loglik']:.3f}{seeds}, RMSE {score['rmse']:.3g}"
         )

@@ -9,6 +9,8 @@ SUPPORT = 5
 """The filter size for which a ConvCNP's layers are counted."""
 LARGEST_SOLVE = 256
 """The largest context on which `squaring-np` was studied. Its time grows with the cube."""
+PREDICT = "predict"
+"""Its name among the scores of `--verify`."""
 Measured = Mapping[str, Any]
 
 
@@ -64,8 +66,8 @@ def _convcnp(found: Measured) -> Reason:
 def _tnp() -> Reason:
     return Reason(
         "A ConvCNP wants a stationary process on a grid of one or two inputs, and this is none. A "
-        "TNP assumes neither. With one input and 16 points, its distance to the GP fell about as "
-        "1/depth up to six layers, and a larger condition number took more layers.",
+        "TNP assumes neither. With four inputs and 32 points, about three layers came within a "
+        "tenth of the GP's mean, at condition numbers up to 1,000.",
         ["spatial-field", "learnt-depth"],
         "contexts of some dozens of points, and enough rows to learn from.",
     )

@@ -9,6 +9,7 @@ from npbench.figures import Bars, Figure, Lines, Panel, Points, Rule, literal
 from npbench.gp import Floats
 from npbench.gp.regression import condition
 from npbench.result import Table
+from npbench.tabular.advice.recommend import PREDICT
 from npbench.tabular.advice.sizes import Sizes
 from npbench.tabular.advice.windows import SampledTasks
 from npbench.tabular.axes import Axis
@@ -89,8 +90,9 @@ def _stacked(series: dict[str, tuple[Any, Floats]], x: str, y: str) -> pd.DataFr
 
 
 def _fit_figure(data: Dataset) -> Figure:
-    xlabel = _axis(data).label
-    ylabel = literal(data.y_name)
+    axis = _axis(data)
+    axes: dict[str, Any] = {"xlabel": axis.label, "xscale": axis.scale}
+    axes["ylabel"] = literal(data.y_name)
 
     def points(name: str) -> Points:
         return Points(table="fit", x="x", y="y", where={"series": name}, name=name)
@@ -102,7 +104,7 @@ def _fit_figure(data: Dataset) -> Figure:
         )
 
     if data.x.shape[1] > 1:
-        panel = Panel(marks=[points("data")], xlabel=xlabel, ylabel=ylabel)
+        panel = Panel(marks=[points("data")], **axes)
         return Figure(name="fit", caption="The data against its first input.", panels=[panel])
     task = [points("targets"), points("context"), line("gp", "GP mean ± 2σ")]
     return Figure(
@@ -110,8 +112,8 @@ def _fit_figure(data: Dataset) -> Figure:
         caption="Left: the data. Right: one of the tasks that the sizes are measured on, with the "
         "fitted GP's prediction from its context.",
         panels=[
-            Panel(marks=[line("data", "data")], xlabel=xlabel, ylabel=ylabel),
-            Panel(marks=list(task), xlabel=xlabel, ylabel=ylabel),
+            Panel(marks=[line("data", "data")], **axes),
+            Panel(marks=list(task), **axes),
         ],
     )
 
@@ -157,10 +159,16 @@ def verification_summary(scores: pd.DataFrame, recommendation: str) -> dict[str,
         }
         for name, rows in scores.groupby("model", sort=False)
     }
-    networks = [name for name in summary if name != "gp"]
+    networks = [name for name in summary if name not in ("gp", PREDICT)]
     best = max(networks, key=lambda name: summary[name]["loglik"])
     supported = max(summary[recommendation]["loglik_range"]) >= min(summary[best]["loglik_range"])
-    return {"scores": summary, "best": best, "supports_advice": supported}
+    beats_predict = min(summary[best]["loglik_range"]) > summary[PREDICT]["loglik"]
+    return {
+        "scores": summary,
+        "best": best,
+        "supports_advice": supported,
+        "beats_predict": beats_predict,
+    }
 
 
 def scores_table(scores: pd.DataFrame) -> Table:

@@ -11,12 +11,18 @@ import pandas as pd
 from npbench.evaluation.trained import TrainedModel
 from npbench.progress import listening, report
 from npbench.tabular.advice import candidates
+from npbench.tabular.advice.recommend import PREDICT
 from npbench.tabular.file_tasks import FileTasks, settings_for
 from npbench.tabular.fitted.fit import fit_gp
 from npbench.tabular.prediction import trials
+from npbench.tabular.prediction.fitted_gp import FittedGP
 from npbench.tabular.prediction.laws import NormalLaw
-from npbench.tabular.prediction.methods import FittedGP
-from npbench.tabular.season import season
+from npbench.tabular.prediction.methods import Methods, slots_of
+from npbench.tabular.prediction.problem import Problem
+from npbench.tabular.prediction.shipped import SHIPPED
+from npbench.tabular.prediction.stretches import Sampling
+from npbench.tabular.prediction.targets import SeriesToPredict
+from npbench.tabular.season import season, seasons
 from npbench.tabular.sources import SOURCES
 from npbench.tasks import Batch
 from npbench.tasks.compose import compose_tasks
@@ -31,13 +37,15 @@ TASKS = 128
 def verify(
     file: str, tasks: Mapping[str, Any], kernel: str, steps: int, seed: int
 ) -> tuple[pd.DataFrame, Checkpoint]:
-    """The scores of the GP and of each training, in the user's units, and the best model."""
-    given = {f"tasks.{key}": value for key, value in tasks.items() if value}
-    shared = settings_for(Path(file), given)
+    """The scores of the GP, of `predict` and of each training, and the best trained model."""
+    shared = task_settings(file, tasks)
     source: FileTasks = compose_tasks(shared, SOURCES).source
     held_out = source.held_out_tasks(0, TASKS)
     gp = _fitted_gp(source, kernel, seed)
-    rows = [{"model": "gp", "seed": None} | _scores(held_out, gp)]
+    rows = [
+        {"model": "gp", "seed": None} | _scores(held_out, gp),
+        {"model": PREDICT, "seed": None} | scores_of_predict(source, held_out),
+    ]
 
     trained = {}
     trainings = list(product(candidates.names(source.dim_x), range(SEEDS)))
@@ -54,9 +62,36 @@ def verify(
 
     table = pd.DataFrame(rows).astype({"seed": "Int64"})
     # The best seed of the best model, which one lucky seed does not decide.
-    networks = table[1:].assign(median=table.groupby("model")["loglik"].transform("median"))
+    networks = table[table["seed"].notna()]
+    networks = networks.assign(median=table.groupby("model")["loglik"].transform("median"))
     best = networks.sort_values(["median", "loglik"]).iloc[-1]
     return table, trained[best["model"], best["seed"]]
+
+
+def task_settings(file: str, tasks: Mapping[str, Any]) -> dict[str, Any]:
+    given = {f"tasks.{key}": value for key, value in tasks.items() if value}
+    return settings_for(Path(file), given)
+
+
+def scores_of_predict(source: FileTasks, tasks: list[Batch]) -> dict[str, Any]:
+    """Its neural process gets each task's context, and the seasons of the rows before the test."""
+    longest = max(source.before_test, key=lambda part: len(part.y))
+    periods = seasons(longest.x, longest.y, source.data.day)
+    # At zero it would give a probability, which does not compare with the others' densities.
+    allow_negative = bool(source.data.y.min() <= 0)
+    problems = []
+    for task in tasks:
+        order = np.lexsort(task.xc.T[::-1])
+        series = SeriesToPredict("", task.xc[order], task.yc[order, 0], task.xt, pd.DataFrame())
+        problems.append(Problem.with_periods(series, periods, allow_negative))
+    methods = Methods(slots_of(problems), None, seed=0, finds_seasons=False)
+    outcomes = []
+    for problem, task in zip(problems, tasks, strict=True):
+        with listening(lambda *_: None):
+            method = methods.build(SHIPPED, problem)
+            law = problem.answer(method, slice(None), problem.targets, Sampling()).law
+        outcomes.append(trials.outcomes(law, task.yt[:, 0]))
+    return _loglik_and_rmse(pd.concat(outcomes))
 
 
 def _fitted_gp(source: FileTasks, kernel: str, seed: int) -> Callable[..., Any]:
@@ -72,5 +107,9 @@ def _scores(tasks: list[Batch], predict: Callable[..., Any]) -> dict[str, Any]:
     means = np.concatenate([each.mean for each in predictions], axis=None)
     stds = np.concatenate([each.std for each in predictions], axis=None)
     labels = np.concatenate([task.yt for task in tasks], axis=None)
-    scores = trials.scores(trials.outcomes(NormalLaw(means, stds), labels))
+    return _loglik_and_rmse(trials.outcomes(NormalLaw(means, stds), labels))
+
+
+def _loglik_and_rmse(outcomes: pd.DataFrame) -> dict[str, Any]:
+    scores = trials.scores(outcomes)
     return {"loglik": scores["loglik"], "rmse": scores["rmse"]}

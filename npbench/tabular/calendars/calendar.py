@@ -1,5 +1,6 @@
 """Choosing a series' calendar: the rule that best foretells each row's time from the one before."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,14 +30,16 @@ class Calendar:
     def of(cls, stamps: Stamps) -> "Calendar":
         """`stamps` need two distinct times, and may be in a time zone."""
         exact = stamps.unique().sort_values().as_unit("ns" if stamps.unit == "ns" else "us")
-        found = [cls(rule, exact) for rule in _rules(exact)]
-        rounded = _rounded(exact)
-        if len(rounded) > 1 and not rounded.equals(exact):
-            found += [cls(rule, rounded) for rule in _rules(rounded)]
-        best = min(found, key=_cost)
+        found = []
+        for calendar in _candidates(exact):
+            cost = _cost(calendar)
+            if cost == 0:  # None can do better, and each takes milliseconds to try.
+                return calendar
+            found.append((cost, calendar))
+        _, best = min(found, key=lambda pair: pair[0])
         if best.rule.misses(best.rows) <= 0.6 * (len(best.rows) - 1):
             return best
-        return _irregular(rounded if _one_a_day(exact) else exact)
+        return _irregular(_rounded(exact) if _one_a_day(exact) else exact)
 
     @property
     def words(self) -> str:
@@ -80,6 +83,13 @@ class Calendar:
         if stamps.tz is None or isinstance(self.rule, Timetable):
             return stamps.tz_localize(None)
         return stamps.tz_convert(None)
+
+
+def _candidates(exact: Stamps) -> Iterator[Calendar]:
+    yield from (Calendar(rule, exact) for rule in _rules(exact))
+    rounded = _rounded(exact)
+    if len(rounded) > 1 and not rounded.equals(exact):
+        yield from (Calendar(rule, rounded) for rule in _rules(rounded))
 
 
 def _rules(stamps: Stamps) -> list[Rule]:

@@ -132,10 +132,11 @@ def fit_gp(
     rng: np.random.Generator,
     stationary: bool = False,
     season: float | None = None,
+    periodogram: bool = True,
 ) -> Fit:
     """Maximise the marginal likelihood of `kernel`, or of each and some sums, and choose by BIC.
 
-    `season` is a period to try, in the units of x, beside those of the periodogram.
+    `season` is a period to try, in the units of x, beside any of the `periodogram`.
     """
     names = kernel.split("+") if kernel else [_FLEXIBLE]
     unknown_names = [name for name in names if name not in KERNELS]
@@ -148,7 +149,7 @@ def fit_gp(
     inputs = scaling.inputs(x)
     labels = scaling.labels(y)
 
-    seasons = periods(inputs[:, 0], labels)
+    seasons = periods(inputs[:, 0], labels) if periodogram else []
     # A periodic kernel that was asked for needs periods to start from, even if none shows.
     guesses = seasons or _spread_of_periods(inputs[:, 0])
     if season:

@@ -1,23 +1,122 @@
-"""The law of each predicted value: a normal one, or one that never goes below zero."""
+"""The law of each predicted value, as a rising function of a standard normal score."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from npbench.gp import Floats
+from npbench.models.bank import OFTEN, STRETCH, TAILS
+from npbench.tabular.neighbours import stride_for
 
-Z = 1.959964
-"""A 95% interval spans so many deviations each way."""
 _FAR = 8.0
 """So many deviations above zero, a normal law has nothing below it that float64 could show."""
 _LEAST_SPREAD = 4.0
-_OFTEN = 0.1
+_DECILES = np.arange(1, 10) / 10
+_NODES = np.linspace(-6, 6, 241)
+"""The scores over which the moments are summed."""
+_MOST_SCORE = 40.0
+_MOST_AT_ONCE = 2**21
+
+
+class Law(ABC):
+    @abstractmethod
+    def at(self, scores: Floats) -> Floats:
+        """The values at these scores, with a row for each target. One row of scores serves all."""
+
+    def quantiles(self, levels: Sequence[float] | Floats) -> Floats:
+        return self.at(ndtri(np.array([levels], float)))
+
+    @property
+    def mean(self) -> Floats:
+        return self._moments[0]
+
+    @property
+    def std(self) -> Floats:
+        return self._moments[1]
+
+    @property
+    def lower(self) -> Floats:
+        return self.quantiles([0.025])[:, 0]
+
+    @property
+    def upper(self) -> Floats:
+        # A value that is zero 99 times in 100 still has a mean, which the interval should hold.
+        return np.maximum(self.quantiles([0.975])[:, 0], self.mean)
+
+    def crps(self, y: Floats) -> Floats:
+        """Twice the mean pinball loss at the nine deciles."""
+        errors = y[:, None] - self.quantiles(_DECILES)
+        return 2 * np.maximum(_DECILES * errors, (_DECILES - 1) * errors).mean(axis=1)
+
+    def log_likelihood(self, y: Floats) -> Floats:
+        """log φ(z) − log dy/dz at the score z of y. On a floor, it is the floor's probability."""
+        scores = np.zeros((len(y), 1))
+        for halvings in range(1, 45):
+            scores += np.where(self.at(scores) > y[:, None], -1, 1) * _MOST_SCORE / 2**halvings
+        step = 1e-4
+        before, after = self.at(scores + np.array([-step, step])).T
+        is_on_a_floor = before >= y
+        slopes = np.maximum((after - before) / (2 * step), np.finfo(float).tiny)
+        densities = _log_density(scores[:, 0]) - np.log(slopes)
+        return np.where(is_on_a_floor, log_ndtr(scores[:, 0]), densities)
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        median = self.at(np.zeros((1, 1)))
+        total = _density(_NODES).sum()
+        first = second = np.zeros(len(median))
+        for nodes in np.array_split(_NODES, stride_for(len(median) * len(_NODES), _MOST_AT_ONCE)):
+            offsets = self.at(nodes[None]) - median
+            first = first + offsets @ _density(nodes) / total
+            second = second + offsets**2 @ _density(nodes) / total
+        return median[:, 0] + first, np.sqrt(np.maximum(second - first**2, 0))
 
 
 @dataclass(frozen=True)
-class NormalLaw:
+class HeavyTailed(Law):
+    """The `law` with the tails that the shipped model for series was trained for."""
+
+    law: Law
+
+    def at(self, scores: Floats) -> Floats:
+        return self.law.at(np.sinh(TAILS * scores) / STRETCH)
+
+
+@dataclass(frozen=True)
+class Exponential(Law):
+    """The law of max(0, exp(Y) − `offset`), where Y has the `law`.
+
+    Above the `knee`, exp goes on as its tangent. Or a wide law, or a long trend, would explode.
+    """
+
+    law: Law
+    offset: float
+    knee: float
+
+    def at(self, scores: Floats) -> Floats:
+        logs = self.law.at(scores)
+        grown = np.exp(np.minimum(logs, self.knee)) * (1 + np.maximum(logs - self.knee, 0))
+        return np.maximum(grown - self.offset, 0)
+
+
+@dataclass(frozen=True)
+class Blend(Law):
+    """Each quantile is an average of two laws', of which the second has this `share`."""
+
+    first: Law
+    second: Law
+    share: float
+
+    def at(self, scores: Floats) -> Floats:
+        return (1 - self.share) * self.first.at(scores) + self.share * self.second.at(scores)
+
+
+@dataclass(frozen=True)
+class NormalLaw(Law):
     location: Floats
     scale: Floats
 
@@ -29,22 +128,11 @@ class NormalLaw:
     def std(self) -> Floats:
         return self.scale
 
-    @property
-    def lower(self) -> Floats:
-        return self.at(np.array([[-Z]]))[:, 0]
-
-    @property
-    def upper(self) -> Floats:
-        # A value that is zero 99 times in 100 still has a mean, which the interval should hold.
-        return np.maximum(self.at(np.array([[Z]]))[:, 0], self.mean)
-
     def at(self, scores: Floats) -> Floats:
-        """The values at these standard normal scores, with a row for each target."""
         return self.location[:, None] + self.scale[:, None] * scores
 
     def log_likelihood(self, y: Floats) -> Floats:
-        scores = (y - self.location) / self.scale
-        return -(scores**2) / 2 - np.log(self.scale * np.sqrt(2 * np.pi))
+        return _log_density((y - self.location) / self.scale) - np.log(self.scale)
 
 
 class CensoredLaw(NormalLaw):
@@ -57,7 +145,7 @@ class CensoredLaw(NormalLaw):
         No such law has a mean at or below zero. So std/mean is at most 4, or twice that of the
         `known` values, and what a mean lacks of that moves the law further down.
         """
-        if np.mean(known == 0) > _OFTEN:
+        if np.mean(known == 0) > OFTEN:
             # After a run of zeros a method may be sure of a small value that has never occurred.
             std = np.where(mean < known.std() / 4, np.maximum(std, mean), std)
         most_spread = max(_LEAST_SPREAD, 2 * known.std() / known.mean())
@@ -85,8 +173,12 @@ class CensoredLaw(NormalLaw):
         return np.where(y > 0, super().log_likelihood(y), log_ndtr(-self.location / self.scale))
 
 
+def _log_density(z: Floats) -> Floats:
+    return -(z**2 + np.log(2 * np.pi)) / 2
+
+
 def _density(z: Floats) -> Floats:
-    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    return np.exp(_log_density(z))
 
 
 def _unit_mean(z: Floats) -> Floats:

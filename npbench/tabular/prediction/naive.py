@@ -1,6 +1,6 @@
 """The baseline that anyone tries first: copy a neighbour, or the same time in the last season."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +24,7 @@ class Naive:
     errs less.
     """
 
-    period: float | None
+    seasons: Sequence[float]
 
     def __call__(self, x: Floats, y: Floats, targets: Floats, sampling: Sampling) -> Predicted:
         tree = KDTree(x)
@@ -47,12 +47,12 @@ class Naive:
             times = x[:, 0]
             inside = (times[0] < targets[:, 0]) & (targets[:, 0] < times[-1])
             mean[inside], variance[inside] = _line(times, levels, targets[inside, 0], variance_over)
-        if self.period:
-            beyond = (targets[:, 0] - x[-1, 0]) / self.period
-            back = self.period * np.ceil(beyond - 1e-6).clip(1)
+        for period in self.seasons:
+            beyond = (targets[:, 0] - x[-1, 0]) / period
+            back = period * np.ceil(beyond - 1e-6).clip(1)
             missed, rows = map(np.asarray, tree.query(targets - back[:, None]))
-            seasons = self.period * np.arange(1, _LAGS + 1)
-            seasonal = np.interp(back, seasons, _mean_squares(tree, y, seasons, spacing))
+            multiples = period * np.arange(1, _LAGS + 1)
+            seasonal = np.interp(back, multiples, _mean_squares(tree, y, multiples, spacing))
             better = (seasonal < variance) & (missed < 0.75 * spacing)
             mean[better] = levels[rows[better]]
             variance[better] = seasonal[better]

@@ -7,10 +7,11 @@ import pandas as pd
 
 from npbench.diagnostics.diagnosis import Diagnosis
 from npbench.result import Table
-from npbench.tabular.prediction.methods import SHIPPED
+from npbench.tabular.prediction import seasonality
+from npbench.tabular.prediction.methods import GP, NAIVE, USERS_MODEL
 from npbench.tabular.prediction.picture import picture
-from npbench.tabular.prediction.predict import RESULTS, Prediction, TablePrediction
-from npbench.tabular.prediction.problem import GP, NAIVE, USERS_MODEL
+from npbench.tabular.prediction.predict import Prediction, TablePrediction
+from npbench.tabular.prediction.shipped import SHIPPED
 from npbench.tabular.prediction.targets import Request
 from npbench.tabular.reading.table import is_value
 
@@ -36,7 +37,7 @@ def described(request: Request, prediction: Prediction, is_named: bool) -> Diagn
         counts.append(f"{skipped_rows:,} in a series that was skipped")
     inputs = ", ".join(map(repr, data.x_names))
     overview = {"Data": f"'{data.y_name}' against {inputs}; {', '.join(counts)}"}
-    overview |= _assumptions(request, result) | _trial(result)
+    overview |= _assumptions(request, prediction) | _trial(prediction)
     overview["Prediction"] = _choice(result, is_named)
 
     measurements = {
@@ -47,6 +48,7 @@ def described(request: Request, prediction: Prediction, is_named: bool) -> Diagn
         "rows_predicted": len(result.table),
         "series_skipped": result.skipped,
         "non_negative": result.non_negative,
+        "seasons": result.seasons,
         "job": result.job,
         "method": result.method,
         "scores": result.scores.set_index("method").to_dict("index"),
@@ -55,28 +57,44 @@ def described(request: Request, prediction: Prediction, is_named: bool) -> Diagn
     return Diagnosis(measurements, overview, [], result.warnings, _tables(result) + drawn, figures)
 
 
-def _assumptions(request: Request, result: TablePrediction) -> dict[str, str]:
+def _assumptions(request: Request, prediction: Prediction) -> dict[str, str]:
+    result = prediction.result
     lines = {}
-    calendars = Counter(series.calendar for series in request.series if series.calendar)
-    if len(calendars) == 1:
-        lines["Calendar"] = next(iter(calendars))
-    elif calendars:
-        commonest = calendars.most_common(4)
-        lines["Calendar"] = "; ".join(f"{words} ({count} series)" for words, count in commonest)
+    if calendars := [series.calendar for series in request.series if series.calendar]:
+        lines["Calendar"] = _commonest(calendars)
+    if len(request.reading.inputs) == 1 and result.seasons:
+        seasons = [seasonality.in_words(each, bool(calendars)) for each in result.seasons.values()]
+        lines["Seasons"] = f"{_commonest(seasons)} (--season sets them)"
     if result.non_negative:
         lines["Assumed"] = "what has never been negative stays so (--allow-negative lifts this)"
+    shares = [answer.log_share for answer in prediction.answers.values()]
+    share = sum(shares) / len(shares)
+    if share >= 0.01:
+        average = " on average" if len(shares) > 1 else ""
+        lines["Scale"] = f"the logarithm's prediction weighs {share:.0%}{average}, by its evidence"
     return lines
 
 
-def _trial(result: TablePrediction) -> dict[str, str]:
+def _commonest(phrases: list[str]) -> str:
+    """Each series has a phrase."""
+    counts = Counter(phrases)
+    if len(counts) == 1:
+        return phrases[0]
+    return "; ".join(f"{words} ({count:,} series)" for words, count in counts.most_common(4))
+
+
+def _trial(prediction: Prediction) -> dict[str, str]:
+    result = prediction.result
     if result.scores.empty:
         return {}
-    held = result.scores["rows"].iloc[0]
-    lines = {"Trial": f"{held:,} known rows were held out as for a {result.job}"}
+    held = f"{result.scores['rows'].iloc[0]:,} known rows"
+    if len(prediction.answers) > 1:
+        held += f" of {prediction.series_tried} series"
+    lines = {"Trial": f"{held} were held out as for a {result.job}"}
     for score in result.scores.to_dict("records"):
         lines[f"  {score['method']}"] = (
-            f"log-likelihood {score['loglik']:.3f}, RMSE {score['rmse']:.3g}, "
-            f"{score['coverage']:.0%} inside the 95% interval"
+            f"CRPS {score['crps']:.3g}, RMSE {score['rmse']:.3g}, log-likelihood "
+            f"{score['loglik']:.3f}, {score['coverage']:.0%} inside the 95% interval"
         )
     return lines
 
@@ -88,18 +106,23 @@ def _choice(result: TablePrediction, is_named: bool) -> str:
     by = f"{rows} by {result.method}, {_TITLES[result.method]}"
     if result.scores.empty:
         return by
-    best = result.scores.set_index("method")["loglik"].idxmax()
+    best = result.scores.set_index("method")["crps"].idxmin()
     if result.method == best:
         return f"{by}, which scored best"
-    why = "as you asked" if is_named else "the best that draws joint samples"
-    return f"{by}, {why}; {best} scored better"
+    if is_named:
+        return f"{by}, as you asked; {best} scored better"
+    if result.method == NAIVE:
+        return f"{by}, which led on most series"
+    if "sample_1" in result.samples:
+        return f"{by}; {best} scored better, but draws no joint samples"
+    return f"{by}; {best} scored better, but not clearly enough to be trusted"
 
 
 def _tables(result: TablePrediction) -> list[Table]:
     predictions = _as_text(result.table)
-    keys = list(predictions.columns[: -len(RESULTS)])
+    keys = list(predictions.columns[: list(result.table).index("mean")])
     tables = [
-        Table("predictions", "The mean, deviation and 95% interval.", predictions, keys),
+        Table("predictions", "The mean, deviation, 95% interval and quantiles.", predictions, keys),
         Table("scores", "On held-out rows, in the file's units.", result.scores, ["method"]),
     ]
     if result.samples.shape[1] > len(keys):
@@ -115,4 +138,5 @@ def _as_text(rows: pd.DataFrame) -> pd.DataFrame:
         formula = isinstance(cell, str) and re.match("[-+=@]", cell) and not is_value(cell)
         return f"'{cell}" if formula else cell
 
-    return rows.map(safe).rename(columns=safe)
+    texts = {name: rows[name].map(safe) for name in rows.select_dtypes(exclude="number")}
+    return rows.assign(**texts).rename(columns=safe)

@@ -10,7 +10,7 @@ from npbench.gp import Floats
 from npbench.result import Table
 from npbench.tabular.axes import Axis, OpeningHours
 from npbench.tabular.neighbours import stride_for
-from npbench.tabular.prediction.laws import NormalLaw
+from npbench.tabular.prediction.laws import Law
 from npbench.tabular.prediction.problem import Answer
 from npbench.tabular.prediction.targets import Request, SeriesToPredict
 
@@ -57,7 +57,7 @@ def _some(rows: np.ndarray) -> np.ndarray:
 
 
 def _bands(
-    series: SeriesToPredict, law: NormalLaw, usual_axis: Axis, y_label: str, number: int
+    series: SeriesToPredict, law: Law, usual_axis: Axis, y_label: str, number: int
 ) -> Drawing:
     """A band for each run of targets. A lone target is a point."""
     axis = _opening_hours(series) or usual_axis
@@ -88,7 +88,14 @@ def _bands(
     named = {"name": "prediction", "labels": {"prediction": "prediction, 95% interval"}}
     marks = [Points(**of("observed"), name="observed"), Points(**of("predicted"), name="predicted")]
     marks += [Lines(**of(f"band {run}"), **named, markers=False) for run in banded]
-    panel = Panel(marks=marks, title=literal(series.name), xlabel=axis.label, ylabel=y_label)
+    panel = Panel(
+        marks=marks,
+        title=literal(series.name),
+        xlabel=axis.label,
+        ylabel=y_label,
+        xscale=axis.scale,
+        xticks=axis.ticks(np.append(times[shown], targets)),
+    )
     return Drawing(pd.concat(parts).assign(panel=number), [panel])
 
 
@@ -114,7 +121,7 @@ def _runs(times: Floats, targets: Floats, ends_overnight: bool) -> np.ndarray:
     return np.searchsorted(times, targets) + np.cumsum(is_after_a_rest)
 
 
-def _maps(series: SeriesToPredict, law: NormalLaw, axes: list[Axis], y_label: str) -> Drawing:
+def _maps(series: SeriesToPredict, law: Law, axes: list[Axis], y_label: str) -> Drawing:
     def points(kind: str, x: Floats, values: Floats) -> pd.DataFrame:
         rows = _some(np.arange(len(values)))
         across = axes[0].shown(x[rows, 0])
@@ -137,6 +144,8 @@ def _maps(series: SeriesToPredict, law: NormalLaw, axes: list[Axis], y_label: st
             title=kind if kind == "observed" else f"predicted {kind}",
             xlabel=axes[0].label,
             ylabel=axes[1].label,
+            xscale=axes[0].scale,
+            yscale=axes[1].scale,
             xlim=_with_margins(rows["x"].to_numpy()),
             ylim=_with_margins(rows["y"].to_numpy()),
         )

@@ -1,30 +1,29 @@
-"""The steps of `npbench predict`: try each method on known rows, and let the best one predict."""
+"""The steps of `npbench predict`: score the methods on known rows, and predict every series."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from npbench._jax.precision import computing_in
 from npbench.errors import InputError, RunError
 from npbench.evaluation.trained import TrainedModel
-from npbench.progress import report
+from npbench.progress import listening, track
 from npbench.tabular.neighbours import MOST_TARGETS
-from npbench.tabular.prediction import trials
+from npbench.tabular.prediction import methods, trials
 from npbench.tabular.prediction.laws import NormalLaw
-from npbench.tabular.prediction.methods import SHIPPED
+from npbench.tabular.prediction.methods import BUILT_IN, FAILURES, NAIVE, USERS_MODEL, Tried
 from npbench.tabular.prediction.own import Own, load_own
-from npbench.tabular.prediction.problem import BUILT_IN, NAIVE, USERS_MODEL, Answer, Problem
+from npbench.tabular.prediction.problem import Answer, Problem
 from npbench.tabular.prediction.settings import Settings
-from npbench.tabular.prediction.stretches import Method, Sampling
+from npbench.tabular.prediction.shipped import SHIPPED
+from npbench.tabular.prediction.stretches import Sampling
 from npbench.tabular.prediction.targets import Request, SeriesToPredict, why_skipped
 from npbench.tabular.reading.dataset import is_constant
 
 RESULTS = "mean", "std", "lower", "upper"
-_FAILURES = InputError, RunError, np.linalg.LinAlgError
-"""What may go wrong with one series, and leave the others unharmed."""
 _SHORTENED = {
     "forecast": "The series is too short to try a forecast of this length, so the scores are for a "
     "shorter one, and the far end is untested.",
@@ -36,11 +35,13 @@ _SHORTENED = {
 class TablePrediction:
     """What `predict` returns.
 
-    `table` has the inputs as they were given, then `mean`, `std`, and the `lower` and `upper` ends
-    of a 95% interval. `samples` has the same inputs and a column for each joint sample. `scores`
-    has each method's `loglik`, `rmse` and `coverage` on known rows, which were held out as for the
-    `job`: a `forecast` or a `gap`. `method` names the one that predicted.
+    `table` has the inputs as they were given, then `mean`, `std`, the `lower` and `upper` ends of a
+    95% interval, and any quantiles, such as `q0.9`. `samples` has the same inputs and a column for
+    each joint sample. `scores` has each method's `loglik`, `rmse`, `coverage` and `crps` on known
+    rows, which were held out as for the `job`: a `forecast` or a `gap`. `method` names the one that
+    predicted.
 
+    `seasons` has each series' periods, in the input's units or for dates in days.
     `non_negative` says that a series was assumed to stay at or above zero, as it always has.
     `skipped` has the series that could not be predicted, each with the reason.
     """
@@ -53,15 +54,7 @@ class TablePrediction:
     warnings: list[str]
     non_negative: bool
     skipped: dict[str, str]
-
-
-class Tried(NamedTuple):
-    """The trials of one series, with each method as it was tried and its `outcomes` there."""
-
-    plan: trials.Trials
-    methods: dict[str, Method]
-    outcomes: dict[str, pd.DataFrame]
-    failure: str | None = None
+    seasons: dict[str, list[float]]
 
 
 class Prediction(NamedTuple):
@@ -69,13 +62,13 @@ class Prediction(NamedTuple):
 
     result: TablePrediction
     answers: dict[str, Answer]
+    series_tried: int
 
 
 def predict(request: Request, model: Any, settings: Settings) -> Prediction:
     """`model` is a built-in method, a trained model, its folder, or None. This needs float64."""
     own = None if model is None or model in BUILT_IN else _own(model, request)
     asked_for = USERS_MODEL if own else model
-    names: list[str] = [USERS_MODEL, *BUILT_IN] if own else list(BUILT_IN)
     count = sum(len(series.targets) for series in request.series)
     if settings.samples and (asked_for == NAIVE or count > MOST_TARGETS):
         raise InputError(
@@ -85,24 +78,28 @@ def predict(request: Request, model: Any, settings: Settings) -> Prediction:
     constant = [series for series in request.series if is_constant(series.y)]
     varying = [series for series in request.series if not is_constant(series.y)]
     problems = {
-        series.name: Problem.of(series, settings.allow_negative, real_time=bool(own))
+        series.name: Problem.of(series, settings.season, settings.allow_negative, bool(own))
         for series in varying
     }
-    tried = {name: _tried(problem, names, own, settings.seed) for name, problem in problems.items()}
-    scores = _scores(list(tried.values()), names)
-    method = asked_for or _best(scores, settings)
+    slots = methods.slots_of(list(problems.values()))
+    available = methods.Methods(slots, own, settings.seed, finds_seasons=settings.season is None)
+    names = list(dict.fromkeys([SHIPPED, NAIVE, asked_for or SHIPPED]))
+    tried = methods.tried(problems, names, available) if settings.trial else {}
+    scores = methods.scores(list(tried.values()), names)
+    prefers_naive = not settings.samples and methods.naive_is_far_ahead(list(tried.values()))
+    method = asked_for or (NAIVE if prefers_naive else SHIPPED)
 
     answers = {series.name: _unchanged(series, settings.samples) for series in constant}
     skipped = dict(request.skipped)
     warnings = list(request.reading.data.warnings)
     sampling = Sampling(settings.samples, np.random.default_rng(settings.seed))
-    for name, problem in problems.items():
+    for name, problem in track(list(problems.items()), "Predicting"):
         try:
-            final = problem.final_method(
-                method, tried[name].methods.get(method), own, settings.seed
-            )
-            answers[name] = problem.answer(final, slice(None), problem.targets, sampling)
-        except _FAILURES as error:
+            # Of many series, the progress counts the series and not their stretches.
+            with listening(lambda *_: None) if len(problems) > 1 else nullcontext():
+                final = available.build(method, problem)
+                answers[name] = problem.answer(final, slice(None), problem.targets, sampling)
+        except FAILURES as error:
             if len(request.series) == 1 and not skipped:
                 raise
             skipped[name] = f"failed: {error}"
@@ -117,7 +114,7 @@ def predict(request: Request, model: Any, settings: Settings) -> Prediction:
         warnings.append(f"Not predicted: {why_skipped(skipped)}.")
     warnings += _constancy(constant) + _untested(tried) + _held_at_zero(answers, floored)
     warnings += _miscalibration(scores, method)
-    table, samples = _tables(request, answers)
+    table, samples = _tables(request, answers, settings.quantiles or [])
     jobs = {_job_of(series) for series in request.series}
     result = TablePrediction(
         table,
@@ -128,8 +125,9 @@ def predict(request: Request, model: Any, settings: Settings) -> Prediction:
         warnings=list(dict.fromkeys(warnings)),
         non_negative=bool(floored),
         skipped=skipped,
+        seasons={name: problem.periods for name, problem in problems.items()},
     )
-    return Prediction(result, answers)
+    return Prediction(result, answers, sum(bool(each.outcomes) for each in tried.values()))
 
 
 def _own(model: Any, request: Request) -> TrainedModel:
@@ -143,48 +141,6 @@ def _job_of(series: SeriesToPredict) -> str:
     return "forecast" if trials.direction_of(series.x, series.targets) else "gap"
 
 
-def _tried(problem: Problem, names: list[str], own: TrainedModel | None, seed: int) -> Tried:
-    """A series on which a method cannot be tried counts for no method's score."""
-    plan = trials.trials_like(problem.x, problem.y, problem.targets, np.random.default_rng(seed))
-    if not plan.each:
-        return Tried(plan, {}, {}, "without its held-out rows it is constant")
-
-    def attempt(name: str) -> tuple[Method, pd.DataFrame]:
-        # Each thread has its own precision.
-        with computing_in("float64"):
-            method = problem.method(name, plan.fitting, own, seed)
-            return method, pd.concat(problem.outcomes(method, trial) for trial in plan.each)
-
-    report("Trying the methods on known rows")
-    try:
-        with ThreadPoolExecutor(2) as pool:
-            methods, outcomes = zip(*pool.map(attempt, names), strict=True)
-    except _FAILURES as error:
-        return Tried(plan, {}, {}, str(error))
-    return Tried(
-        plan, dict(zip(names, methods, strict=True)), dict(zip(names, outcomes, strict=True))
-    )
-
-
-def _scores(tried: list[Tried], names: list[str]) -> pd.DataFrame:
-    """A row for each method, over all series. There are none if no series could be tried."""
-    columns = ["method", "loglik", "rmse", "coverage", "rows"]
-    scored = [each.outcomes for each in tried if each.outcomes]
-    if not scored:
-        return pd.DataFrame(columns=columns)
-    rows = [
-        {"method": name} | trials.scores(pd.concat(outcomes[name] for outcomes in scored))
-        for name in names
-    ]
-    return pd.DataFrame(rows, columns=columns)
-
-
-def _best(scores: pd.DataFrame, settings: Settings) -> str:
-    ranked = scores.sort_values("loglik", ascending=False, kind="stable")["method"]
-    able = (name for name in ranked if name != NAIVE or not settings.samples)
-    return next(able, SHIPPED)
-
-
 def _unchanged(series: SeriesToPredict, samples: int) -> Answer:
     """A constant series shows nothing that a method could learn a deviation from."""
     count = len(series.targets)
@@ -192,34 +148,39 @@ def _unchanged(series: SeriesToPredict, samples: int) -> Answer:
     return Answer(law, law.at(np.zeros((count, samples))))
 
 
-def _tables(request: Request, answers: dict[str, Answer]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _tables(
+    request: Request, answers: dict[str, Answer], levels: Sequence[float]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The results and the samples, by series and input or else as the user listed them."""
+    names = [*RESULTS, *(f"q{level!r}" for level in levels)]
     inputs = []
     values = []
     for series in request.series:
         if series.name in answers:
-            law, samples = answers[series.name]
+            law, samples, _ = answers[series.name]
             order = np.lexsort(series.targets.T[::-1])
+            columns = [law.mean, law.std, law.lower, law.upper, law.quantiles(levels), samples]
             inputs.append(series.cells.iloc[order])
-            values.append(
-                np.column_stack([law.mean, law.std, law.lower, law.upper, samples])[order]
-            )
+            values.append(np.column_stack(columns)[order])
     cells = pd.concat(inputs)
     order = cells.index.argsort() if request.is_listed else np.arange(len(cells))
     cells = cells.iloc[order].reset_index(drop=True)
-    results, samples = np.hsplit(np.vstack(values)[order], [len(RESULTS)])
+    results, samples = np.hsplit(np.vstack(values)[order], [len(names)])
 
     labels = map(request.reading.table.name, cells)
-    cells.columns = [f"{label} (input)" if label in RESULTS else label for label in labels]
+    cells.columns = [f"{label} (input)" if label in names else label for label in labels]
     sample_names = [f"sample_{number + 1}" for number in range(samples.shape[1])]
     return (
-        pd.concat([cells, pd.DataFrame(results, columns=list(RESULTS))], axis=1),
+        pd.concat([cells, pd.DataFrame(results, columns=names)], axis=1),
         pd.concat([cells, pd.DataFrame(samples, columns=sample_names)], axis=1),
     )
 
 
 def _which(names: list[str]) -> str:
-    return "the series" if names == [""] else f"the series {', '.join(map(repr, names))}"
+    if names == [""]:
+        return "the series"
+    more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+    return f"the series {', '.join(map(repr, names[:20]))}{more}"
 
 
 def _constancy(constant: list[SeriesToPredict]) -> list[str]:

@@ -1,6 +1,7 @@
 """Where to predict: at the rows of another table, ahead of the last row, or in the gaps."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from npbench.tabular import steps
 from npbench.tabular.calendars.calendar import Calendar
 from npbench.tabular.reading.columns import find
 from npbench.tabular.reading.dataset import (
-    LEAST_ROWS,
     Reading,
     is_constant,
     lacks_name,
@@ -23,8 +23,10 @@ from npbench.tabular.reading.inputs import Input, NumberInput, TimeInput
 from npbench.tabular.reading.table import Table
 from npbench.tabular.reading.times import DAY, Stamps, days_since_1970
 
-MOST_TARGETS = 200_000
-MOST_SERIES = 100
+LEAST_ROWS = 8
+"""Of a series."""
+MOST_TARGETS = 1_000_000
+MOST_SERIES = 10_000
 _MOST_NAMED = 20
 
 
@@ -61,8 +63,11 @@ def request_for(reading: Reading, at: Table | None, ahead: int | None) -> Reques
     own_rows = rows_by(reading.groups, len(reading.y))
     listed = None if at is None else _listed(reading, at)
     names = own_rows if listed is None else listed
+    if len(names) > MOST_SERIES:
+        raise InputError(f"{len(names):,} series are past the limit of {MOST_SERIES:,}")
     _check_count((ahead or 0) * len(names))
 
+    cut = partial(_of_times, calendars={}) if _is_time_series(reading) else _of_numbers
     series = []
     skipped = {}
     for name in names:
@@ -70,12 +75,9 @@ def request_for(reading: Reading, at: Table | None, ahead: int | None) -> Reques
         if fault := _fault_of(reading, rows):
             skipped[name] = fault
             continue
-        cut = _of_times if _is_time_series(reading) else _of_numbers
         found = cut(name, reading, rows, None if listed is None else listed[name], ahead)
         if len(found.targets):
             series.append(found)
-        if len(series) > MOST_SERIES:
-            raise InputError(f"{len(names):,} series are past the limit of {MOST_SERIES}")
     if len(skipped) == len(names):
         raise InputError(f"there is nothing to predict: {why_skipped(skipped)}")
     if not series:
@@ -149,9 +151,17 @@ def _listed(reading: Reading, at: Table) -> dict[str, Listed]:
 
 
 def _of_times(
-    name: str, reading: Reading, rows: np.ndarray, listed: Listed | None, ahead: int | None
+    name: str,
+    reading: Reading,
+    rows: np.ndarray,
+    listed: Listed | None,
+    ahead: int | None,
+    calendars: dict[Any, Calendar],
 ) -> SeriesToPredict:
-    """A series whose one input is a time, in its own calendar and time zone."""
+    """A series whose one input is a time, in its own calendar and time zone.
+
+    Series often have the same times, and then share one of the `calendars`, which are slow to find.
+    """
     time: Any = reading.inputs[0]
     times = time.times.take(rows)
     zone = times.own_zone()
@@ -160,7 +170,11 @@ def _of_times(
     rows = rows[order]
     stamps = stamps[order]
     blank = np.isnan(reading.y[rows])
-    calendar = Calendar.of(stamps[~blank] if ahead else stamps)
+    kept = stamps[~blank] if ahead else stamps
+    same_times = kept.asi8.tobytes(), zone
+    if same_times not in calendars:
+        calendars[same_times] = Calendar.of(kept)
+    calendar = calendars[same_times]
 
     if listed:
         targets = listed.values[0].in_zone(zone)

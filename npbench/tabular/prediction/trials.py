@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from npbench.gp import Floats
 from npbench.tabular.neighbours import nearest, stride_for
-from npbench.tabular.prediction.laws import NormalLaw
+from npbench.tabular.prediction.laws import Law
 
 _MOST_HELD = 128
 _MOST_HELD_IN_GAPS = 1024
@@ -101,10 +101,16 @@ def gaps(x: Floats, radius: float, rng: np.random.Generator) -> Trials:
     return Trials("gap", [Trial(known, rows[::stride])], known, was_shortened)
 
 
-def outcomes(law: NormalLaw, y: Floats) -> pd.DataFrame:
-    """For each held-out value: its `loglik`, the mean's `error`, and whether it lay `inside`."""
-    inside = (law.lower <= y) & (y <= law.upper)
-    return pd.DataFrame({"loglik": law.log_likelihood(y), "error": y - law.mean, "inside": inside})
+def outcomes(law: Law, y: Floats) -> pd.DataFrame:
+    """For each held-out value: its scores, the mean's `error`, and whether it lay `inside`."""
+    return pd.DataFrame(
+        {
+            "loglik": law.log_likelihood(y),
+            "crps": law.crps(y),
+            "error": y - law.mean,
+            "inside": (law.lower <= y) & (y <= law.upper),
+        }
+    )
 
 
 def scores(rows: pd.DataFrame) -> dict[str, float]:
@@ -114,6 +120,7 @@ def scores(rows: pd.DataFrame) -> dict[str, float]:
         "rmse": float(np.sqrt(np.mean(rows["error"].to_numpy() ** 2))),
         "coverage": float(np.mean(rows["inside"].to_numpy())),
         "rows": len(rows),
+        "crps": float(np.mean(rows["crps"].to_numpy())),
     }
 
 

@@ -13,10 +13,10 @@ from npbench.errors import InputError
 from npbench.tabular.reading import oddities
 from npbench.tabular.reading.columns import Columns, as_one_series, choose_columns, is_longitude
 from npbench.tabular.reading.dates import NO_DATE
+from npbench.tabular.reading.files import read_table
 from npbench.tabular.reading.inputs import Input, Notation, NumberInput, TimeInput, read_input
 from npbench.tabular.reading.numbers import MISSING
 from npbench.tabular.reading.table import Table, is_marked, is_text, is_value, named_lines
-from npbench.tabular.reading.text_file import read_table
 
 LEAST_ROWS = 20
 
@@ -102,6 +102,7 @@ def read(
     decimal: str | None = None,
     date_format: str | None = None,
     keep_extremes: bool = False,
+    least_rows: int = LEAST_ROWS,
 ) -> Reading:
     """Read the columns `x` and `y`. A blank, an NA or a cell in `missing` is no value."""
     if y in (None, "value"):
@@ -112,7 +113,7 @@ def read(
     blank = lacks_value(table.column(columns.output), missing)
     gaps = Dropped("without a value", table.cells.index[blank])
     dropped = [each for each in (gaps, *unplaced) if len(each.lines)]
-    _require_rows(int(np.sum(~blank)), dropped)
+    _require_rows(int(np.sum(~blank)), least_rows, dropped)
 
     labels = np.full(len(blank), np.nan)
     labels[~blank] = notation.numbers(table.column(columns.output).loc[~blank])
@@ -222,10 +223,10 @@ def _commented_out(table: Table, columns: Columns) -> np.ndarray:
     return marked & (marked.mean() < 1 / 2)
 
 
-def _require_rows(count: int, dropped: list[Dropped]) -> None:
-    if count < LEAST_ROWS:
+def _require_rows(count: int, least: int, dropped: list[Dropped]) -> None:
+    if count < least:
         also = f", after dropping {' and '.join(map(str, dropped))}" if dropped else ""
-        raise InputError(f"too few rows: {count}{also}; a fit needs at least {LEAST_ROWS}")
+        raise InputError(f"too few rows: {count}{also}; a fit needs at least {least}")
 
 
 def _inputs(

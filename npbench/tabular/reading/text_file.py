@@ -1,35 +1,21 @@
-"""Finding the table in a text file: its separator, its header and its first row."""
+"""Finding the table in a text: its separator, its header and its first row."""
 
 import csv
 import io
 import re
 from collections import Counter
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import chardet
 import numpy as np
 import pandas as pd
 
 from npbench.errors import InputError
 from npbench.tabular.reading.numbers import MISSING
-from npbench.tabular.reading.table import MOST_ROWS, SAMPLE, Row, Table, is_marked, is_value
+from npbench.tabular.reading.table import SAMPLE, Row, Table, is_marked, is_value
 
-MOST_BYTES = 256 * 2**20
 SEPARATORS = ("\t", ";", "|", ",", " ")
 """In order of preference: a comma or a space may also stand inside a number."""
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_BINARY = {
-    b"PK\x03\x04": "an Excel or zip",
-    b"\xd0\xcf\x11\xe0": "an Excel",
-    b"\x1f\x8b": "a gzip",
-    b"PAR1": "a Parquet",
-    b"\x93NUMPY": "a NumPy",
-    b"\x89HDF": "an HDF5",
-    b"%PDF": "a PDF",
-}
-"""The kinds of file that are no text, by their first bytes."""
 _UNIT = re.compile(r"[(\[].*[)\]]|[-%]?|°.|units?|pp[mb]v?|[kcmµ]?[mgs]|days?|[ymd]{2,4}\W.*", re.I)
 _SPARE_COLUMNS = 16
 """Room for a comment's words, and for cells too many."""
@@ -47,8 +33,8 @@ class _Layout(NamedTuple):
     headers: list[Row]
 
 
-def read_table(path: Path) -> Table:
-    text = io.StringIO(_text(path), newline=None)
+def table_in(content: str) -> Table:
+    text = io.StringIO(content, newline=None)
     lines = [text.readline() for _ in range(SAMPLE)]
     separator, start, width, headers = _layout(lines)
     text.seek(sum(map(len, lines[:start])))
@@ -77,38 +63,6 @@ def read_table(path: Path) -> Table:
             "put a cell that holds the separator in quotes"
         )
     return Table(cells.iloc[filled.any(axis=1), :width].map(str.strip), headers, separator)
-
-
-def content_of(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    lines = max(content.count(b"\n"), content.count(b"\r"))
-    if len(content) > MOST_BYTES or lines > MOST_ROWS + SAMPLE:
-        limits = f"{MOST_ROWS:,} rows and {MOST_BYTES >> 20} MiB"
-        raise InputError(f"{path} is past the limit of {limits}; save a part of it")
-    return content
-
-
-def _text(path: Path) -> str:
-    content = content_of(path)
-    kind = _binary_kind(content)
-    if kind:
-        raise InputError(f"{path} is {kind} file; save the table as CSV text")
-    found = chardet.detect(content, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS)
-    try:
-        text = content.decode(found["encoding"]) if found["encoding"] else ""
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
-    if not text.strip():
-        raise InputError(f"{path} is empty, or holds no text")
-    return text
-
-
-def _binary_kind(content: bytes) -> str | None:
-    return next((kind for start, kind in _BINARY.items() if content.startswith(start)), None)
 
 
 def _remarks(cells: Any, width: int) -> np.ndarray:

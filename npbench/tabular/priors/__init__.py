@@ -1,0 +1,1 @@
+"""The simulated series and fields that the shipped `bank-np` learns from. No real data goes in."""
