@@ -20,8 +20,8 @@ _SIGNIFICANT = 5.0
 """A season that repeats by so many standard errors is beyond doubt."""
 _LEAST_CYCLES = 2.5
 _CALENDAR_DAYS = np.array([DAYS_IN["day"], DAYS_IN["week"], DAYS_IN["year"]])
-_USUAL_ROWS = (4, 7, 12, 24, 52)
-"""The seasons of quarters, days, months, hours and weeks that are numbered and not dated."""
+_USUAL_ROWS = (4, 7, 12, 24, 48, 52, 168, 336)
+"""The calendar's seasons, for rows from quarters to half hours that are numbered and not dated."""
 _HINT = 2.0
 """One of those counts if it repeats by so many standard errors."""
 
@@ -153,10 +153,15 @@ def _numbered_seasons(times: np.ndarray, y: np.ndarray) -> list[float]:
     step = steps.usual_step(sites)
     if np.mean(np.abs(np.diff(sites) / step - 1) < steps.TOLERANCE) < 0.9:
         return []
-    candidates = [step * rows for rows in _USUAL_ROWS if 2 * rows <= len(sites)]
-    evidence = {period: _repetition(times, y, period).significance for period in candidates}
-    likeliest_first = sorted(candidates, key=lambda period: -evidence[period])
-    return [period for period in likeliest_first if evidence[period] > _HINT]
+    found: dict[int, _Repetition] = {}
+    for rows in (each for each in _USUAL_ROWS if 2 * each <= len(sites)):
+        repetition = _repetition(times, y, step * rows)
+        # Whatever repeats in a period repeats in its multiples, so the longer has to repeat better.
+        of_divisors = [found[shorter].strength for shorter in found if rows % shorter == 0]
+        to_beat = max(of_divisors, default=-np.inf) + repetition.standard_error
+        if repetition.significance > _HINT and repetition.strength > to_beat:
+            found[rows] = repetition
+    return [step * rows for rows in sorted(found, key=lambda rows: -found[rows].significance)]
 
 
 def _in_equal_months(days: np.ndarray, from_end: bool) -> np.ndarray:

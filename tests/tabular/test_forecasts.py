@@ -159,3 +159,11 @@ def test_the_picture_shows_dates(cli):
     canvas = plots.draw(result.figures[0], {table.name: table.rows for table in result.tables})
     canvas.draw_without_rendering()
     assert {"2020", "May"} <= {label.get_text() for label in canvas.axes[0].get_xticklabels()}
+
+
+@pytest.mark.parametrize("day", [24, 48])
+def test_numbered_hours_show_their_day_and_their_week(day):
+    rows = np.arange(day * 7 * 6)
+    shape = np.exp(2 * np.cos(2 * np.pi * rows / day))
+    y = shape * np.where(rows // day % 7 < 5, 1, 0.3) + 0.05 * noise(len(rows))
+    assert sorted(seasons(rows[:, None].astype(float), y)) == [day, 7 * day]

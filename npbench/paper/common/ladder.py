@@ -17,7 +17,7 @@ from annotated_types import Interval
 from flax import nnx
 from jaxtyping import Array, Float
 
-from npbench.gp import RBF
+from npbench.gp import RBF, posterior
 from npbench.models import Normal
 from npbench.nn import (
     MLP,
@@ -32,7 +32,7 @@ from npbench.nn import (
     stack,
     unstack,
 )
-from npbench.tasks import Batch, GPTasks
+from npbench.tasks import Batch
 
 Rung = Literal["polynomial", "attention", "tnp"]
 RUNGS: tuple[Rung, ...] = ("polynomial", "attention", "tnp")
@@ -134,7 +134,8 @@ class Ladder(Module):
 
         A layer weighs by the share of the tasks that reach it.
         """
-        exact = GPTasks.oracle(tasks).posterior
+        kernel, noise = tasks.truth
+        exact = posterior(kernel, tasks.xc, tasks.yc, tasks.xt, noise)
         wanted = self.wanted(tasks, exact.mean)
 
         def log_errors(means: Array, layers: slice) -> Array:

@@ -1,13 +1,25 @@
 """The layers that a method needs for a given error, and rival laws for their growth with κ."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from npbench.gp import Floats
 from npbench.paper.studies.estimates import Rows, exponent
+
+
+def needed(rows: Rows, keys: list[str], errors: Mapping[str, float]) -> Rows:
+    """The layers that each curve needs for the `errors`, which are by yardstick."""
+    keys = ["series", "kappa", *keys]
+    found = []
+    for (point, curve), (measure, error) in product(rows.groupby(keys), errors.items()):
+        layers = layers_needed(curve, measure, error)
+        found.append(dict(zip(keys, point, strict=True)) | {"measure": measure, "layers": layers})
+    return pd.DataFrame(found)
 
 
 def layers_needed(curve: Rows, measure: str, error: float) -> float:

@@ -1,5 +1,6 @@
 """The tables, figures and findings of `learnt-depth`."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from itertools import product
@@ -9,8 +10,8 @@ import pandas as pd
 
 from npbench.figures import Figure, Lines, Panel, Rule
 from npbench.paper.common.ladder import RUNGS
-from npbench.paper.studies.depth_baselines import NEIGHBOURS, RANK
-from npbench.paper.studies.depth_laws import LAWS, growth, unseen_error
+from npbench.paper.studies.depth_baselines import NEIGHBOURS, RANK, SHORTCUTS
+from npbench.paper.studies.depth_laws import LAWS, growth, needed, unseen_error
 from npbench.paper.studies.estimates import INTERVALS, Estimate, Rows, where
 from npbench.paper.studies.held_out import YARDSTICKS
 from npbench.result import Table
@@ -43,6 +44,12 @@ class Measured(NamedTuple):
     needs: Rows
     solver_needs: Rows
     errors: Mapping[str, float]
+
+    @classmethod
+    def of(cls, trained: Rows, classical: Rows, errors: Mapping[str, float]) -> "Measured":
+        needs = needed(trained.loc[trained["series"].isin(RUNGS)], ["effort", "seed"], errors)
+        solver_needs = needed(classical.loc[~classical["series"].isin(SHORTCUTS)], [], errors)
+        return cls(trained, classical, needs, solver_needs, errors)
 
     def needs_of(self, rung: str, measure: str) -> Rows:
         return where(self.needs, series=rung, measure=measure, effort=2)
@@ -95,9 +102,12 @@ def tables(study: Measured) -> list[Table]:
 
 
 def findings(study: Measured) -> list[str]:
+    """Those at half the error decide nothing. They show how much the answer depends on it."""
+    halved = Measured.of(study.trained, study.classical, {"error": study.errors["error"] / 2})
     found = []
-    for measure in study.errors:
-        found += [_describe_needs(study, measure), _describe_laws(study, measure)]
+    for each in (study, halved):
+        for measure in each.errors:
+            found += [_describe_needs(each, measure), _describe_laws(each, measure)]
     return [*found, _describe_tying(study)]
 
 
@@ -106,12 +116,18 @@ def _describe_needs(study: Measured, measure: str) -> str:
 
     def from_first_to_last(needs: Rows) -> str:
         layers = needs.groupby("kappa")["layers"].mean(skipna=False)
-        return f"{layers.iloc[0]:.1f} to {layers.iloc[-1]:.1f}"
+        ends = layers.iloc[[0, -1]]
+        return " to ".join("more than it has" if math.isnan(end) else f"{end:.1f}" for end in ends)
 
-    clauses = [f"the best polynomial, {from_first_to_last(floor)}, as κ^{growth(floor):.2f}"]
+    def clause(name: str, needs: Rows, exponent: str) -> str:
+        law = "" if needs["layers"].hasnans else f", with the exponent {exponent}"
+        return f"{name} needs {from_first_to_last(needs)}{law}"
+
+    clauses = [clause("the best polynomial", floor, f"{growth(floor):.2f}")]
     for rung, name in NAMES.items():
-        layers = from_first_to_last(study.needs_of(rung, measure))
-        clauses.append(f"{name}, {layers}, as κ^{study.exponent(rung, measure)}")
+        clauses.append(
+            clause(name, study.needs_of(rung, measure), str(study.exponent(rung, measure)))
+        )
     return (
         f"The layers that bring the {YARDSTICKS[measure]} down to {study.errors[measure]:g}, from "
         f"κ = {floor['kappa'].min():g} to {floor['kappa'].max():g}: {'; '.join(clauses)}."
@@ -120,13 +136,17 @@ def _describe_needs(study: Measured, measure: str) -> str:
 
 def _describe_laws(study: Measured, measure: str) -> str:
     misfits = {law: study.misfit("tnp", measure, law) for law in LAWS}
+    if any(math.isnan(misfit.mean) for misfit in misfits.values()):
+        return (
+            "No law is chosen: that takes three values of κ, at which every TNP reaches the error."
+        )
     best, *rivals = sorted(LAWS, key=lambda law: misfits[law].mean)
     is_clear = all(misfits[rival].minus(misfits[best]).interval.low > 0 for rival in rivals)
     listed = ", ".join(f"{LAWS[law].formula} by {misfits[law].mean:.1%}" for law in (best, *rivals))
     choice = "The first leads by its whole 95% interval" if is_clear else "None is clearly best"
     return (
-        f"In the {YARDSTICKS[measure]}, the laws miss the TNP's depth at a κ that they were not "
-        f"fitted to: {listed}. {choice}."
+        f"At a κ that they were not fitted to, the laws miss that depth of the TNP: {listed}. "
+        f"{choice}."
     )
 
 
@@ -184,7 +204,7 @@ def _errors_panel(kappa: float, error: float) -> Panel:
 
 def _needs_panel(measure: str, error: float) -> Panel:
     axes: dict[str, Any] = {"table": "needed", "x": "kappa", "y": "layers", "by": "series"}
-    chosen = {"measure": measure, "effort": 2}
+    chosen: dict[str, Any] = {"measure": measure, "effort": 2}
     solvers = chosen | {"series": ["floor", "conjugate_gradients"]}
     return Panel(
         marks=[

@@ -85,26 +85,15 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
 def conclude(params: Params, measurements: Measurements) -> Result:
     trained = measurements["trained"]
     classical = measurements["baselines"]
-    needs = needed(trained.loc[trained["series"].isin(RUNGS)], ["effort", "seed"], params)
-    solver_needs = needed(classical.loc[~classical["series"].isin(SHORTCUTS)], [], params)
-    checks = judge(trained, classical, needs, where(solver_needs, series="floor"), params)
-    study = depth_report.Measured(trained, classical, needs, solver_needs, params.errors)
+    study = depth_report.Measured.of(trained, classical, params.errors)
+    floor = where(study.solver_needs, series="floor")
+    checks = judge(trained, classical, study.needs, floor, params)
     return Result(
         rules.unless_brief(checks, params.steps),
         depth_report.tables(study),
         depth_report.figures(study),
         depth_report.findings(study),
     )
-
-
-def needed(rows: Rows, keys: list[str], params: Params) -> Rows:
-    """The layers that each curve needs, in each yardstick."""
-    keys = ["series", "kappa", *keys]
-    found = []
-    for (point, curve), (measure, error) in product(rows.groupby(keys), params.errors.items()):
-        layers = depth_laws.layers_needed(curve, measure, error)
-        found.append(dict(zip(keys, point, strict=True)) | {"measure": measure, "layers": layers})
-    return pd.DataFrame(found)
 
 
 def judge(trained: Rows, classical: Rows, needs: Rows, floor: Rows, params: Params) -> list[Check]:

@@ -79,6 +79,7 @@ def advise(whole: Dataset, settings: Settings, file: str, options: Mapping[str, 
     )
     tables, figures = tables_and_figures.fit_and_sizes(data, fit, tasks, sizes, settings.tolerance)
     found["predict_command"] = candidates.predict_command(file, options)
+    found["worth_training"] = False
     found["verification"] = None
     best = None
     if settings.verify:
@@ -88,9 +89,9 @@ def advise(whole: Dataset, settings: Settings, file: str, options: Mapping[str, 
         found["verification"] = tables_and_figures.verification_summary(
             scores, found["recommendation"]
         )
+        found["worth_training"] = found["verification"]["beats_predict"]
         tables.append(tables_and_figures.scores_table(scores))
         figures.append(tables_and_figures.SCORES)
-    found["worth_training"] = bool(settings.verify and found["verification"]["beats_predict"])
     warnings = [*whole.warnings, *misfits, *adequacy.caveats(fit, length, data.x)]
     return Diagnosis(found, overview(found), reasons, warnings, tables, figures, best)
 

@@ -18,7 +18,7 @@ from npbench.tabular.prediction.fitted_gp import FittedGP
 from npbench.tabular.prediction.naive import Naive
 from npbench.tabular.prediction.own import Own
 from npbench.tabular.prediction.problem import Problem
-from npbench.tabular.prediction.shipped import SHIPPED, Shipped, Slots, context_size, weights_for
+from npbench.tabular.prediction.shipped import SHIPPED, Shipped, Slots, weights_for, work_for
 from npbench.tabular.prediction.stretches import Method
 
 GP = "gp"
@@ -77,12 +77,13 @@ class Methods:
 
 def slots_of(problems: Sequence[Problem]) -> Slots:
     """A trial holds out as many rows as a forecast has, and up to 128 in other jobs."""
-    contexts = [context_size(each.x, each.targets, each.seasons) for each in problems]
+    work = [work_for(each.x, each.targets, each.seasons) for each in problems]
+    context = max((size for size, _ in work), default=1)
     targets = [
         min(len(each.targets), 128) if trials.direction_of(each.x, each.targets) else 128
         for each in problems
     ]
-    return Slots.holding(max(contexts, default=1), max(targets, default=1), len(problems))
+    return Slots.holding(context, max(targets, default=1), sum(count for _, count in work))
 
 
 class Tried(NamedTuple):

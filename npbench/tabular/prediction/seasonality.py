@@ -61,7 +61,7 @@ def _period(season: Season, series: SeriesToPredict) -> float:
         period = DAYS_IN[season]
     elif not series.calendar:
         period = season
-    elif season.is_integer():
+    elif season % 1 == 0:
         period = span_of(int(season), times)
     else:
         period = season * span_of(1, times)

@@ -105,12 +105,15 @@ def goes_by_phase(x: Floats, targets: Floats, seasons: Sequence[float]) -> bool:
     """Whether this is a forecast with long seasons, of which a context could not hold four."""
     if not seasons or len(x) <= CONTEXT or targets.min() <= x.max():
         return False
-    step = np.median(np.diff(np.unique(x)))
+    step = float(np.median(np.diff(np.unique(x))))
     return min(seasons) > _LONG_SEASON * step and 4 * max(seasons) > CONTEXT * step
 
 
-def context_size(x: Floats, targets: Floats, seasons: Sequence[float]) -> int:
-    return _CONTEXT_BY_PHASE if goes_by_phase(x, targets, seasons) else min(len(x), CONTEXT)
+def work_for(x: Floats, targets: Floats, seasons: Sequence[float]) -> tuple[int, int]:
+    """The size of a series' contexts, and roughly how many of them it takes."""
+    if goes_by_phase(x, targets, seasons):
+        return _CONTEXT_BY_PHASE, min(len(targets), 24)
+    return min(len(x), CONTEXT), 1
 
 
 @cache
