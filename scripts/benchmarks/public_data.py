@@ -1,7 +1,7 @@
-"""Public data sets on which `predict` and `advise` are judged. They need the extra `real-data`.
+"""Public data sets on which `advise` is judged. They need the extra `real-data`.
 
 `JUDGED` was fixed before any tuning, and `TUNED` are the sets that were looked at meanwhile.
-docs/prediction.md credits their makers. Each has its inputs first and its output last.
+docs/diagnostics.md credits their makers. Each has its inputs first and its output last.
 """
 
 import gzip

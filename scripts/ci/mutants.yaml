@@ -228,7 +228,7 @@ predict:
     faulty: 'shift * (variance + noise)'
     judge: tabular/test_methods.py::test_the_neural_process_on_a_series_with_a_week_and_an_outlier
   gp-sure-of-its-trend:
-    module: tabular/prediction/methods
+    module: tabular/prediction/fitted_gp
     sound: 'prior + x1 @ x2.T'
     faulty: 'prior'
     judge: tabular/test_methods.py::test_the_gp_is_scikit_learns_with_an_uncertain_level_and_trend

@@ -6,48 +6,66 @@ import numpy as np
 import pandas as pd
 
 STORED = Path(__file__).parents[2] / "results" / "benchmarks"
-SHIPPED = "bank-np"
-RIVALS = ("gp", "local-gp", "naive", "untrained")
+OURS = "npbench"
+FORECASTS = {
+    "m3-monthly": "M3, monthly",
+    "m3-quarterly": "M3, quarterly",
+    "tourism-monthly": "Tourism, monthly",
+    "tourism-quarterly": "Tourism, quarterly",
+    "competitions": "**These four**",
+    "demand": "Half-hourly demand",
+}
+FORECASTERS = ("AutoETS", "AutoTheta", "Chronos-2", "MSTL", "seasonal naive")
+FIELDS = {"meuse": "Meuse zinc", "quakes": "Earthquakes' depths", "terrain": "Terrain"}
+INTERPOLATORS = (
+    "kriging",
+    "kriging of the logarithm",
+    "scikit-learn's GP",
+    "scikit-learn's GP of the logarithm",
+)
 
 
-def predictions() -> str:
-    """For each job, the shipped model's log-likelihood, its lead over each rival, its coverage."""
-    rows = []
-    all_leads = []
-    coverages = []
+def forecasts() -> str:
+    return _ratios(FORECASTS, FORECASTERS)
+
+
+def fields() -> str:
+    return _ratios(FIELDS, INTERPOLATORS)
+
+
+def _ratios(cases: dict[str, str], peers: tuple[str, ...]) -> str:
+    """For each case, our CRPS over each peer's with its interval, and our coverage."""
     scores = pd.read_csv(STORED / "predict.csv")
-    for (data, job), methods in scores.groupby(["data", "job"], sort=False):
-        seeds = methods[methods["method"] == SHIPPED]
-        mean = seeds["loglik"].mean()
-        half_range = np.ptp(seeds["loglik"]) / 2
-        coverage = seeds["coverage"].mean()
-        loglik = methods.set_index("method")["loglik"]
-        leads = [mean - loglik[rival] for rival in RIVALS]
-        score = f"{_number(mean)} ± {half_range:.2f}"
-        rows.append([data, job, score, *map(_signed, leads), f"{coverage:.0%}"])
-        all_leads.append(leads)
-        coverages.append(coverage)
-    median_leads = np.median(all_leads, axis=0)
-    rows.append(["**Median**", "", "", *map(_signed, median_leads), f"{np.median(coverages):.0%}"])
-    lead_headings = [f"Lead over `{rival}`" for rival in RIVALS]
-    return _markdown(["Data", "Job", f"`{SHIPPED}`", *lead_headings, "Coverage"], rows)
+    rows = []
+    for case, title in cases.items():
+        methods = scores[scores["case"] == case].set_index("method")
+        cells = [
+            "{ratio:.2f} [{low:.2f}, {high:.2f}]".format(**methods.loc[peer])
+            if peer in methods.index
+            else ""
+            for peer in peers
+        ]
+        rows.append([title, *cells, f"{methods.loc[OURS, 'coverage']:.1%}"])
+    return _markdown(["Our CRPS over that of", *peers, "Inside our 95% interval"], rows)
 
 
 def advice() -> str:
-    """For each data set, the advised model beside the best other candidate and the fitted GP."""
+    """For each data set, the advised model beside the best other one, the GP and `predict`."""
     scores = pd.read_csv(STORED / "advice.csv")
     rows = [
         [data, *_advice_cells(advised, trainings)]
         for (data, advised), trainings in scores.groupby(["data", "advised"], sort=False)
     ]
-    return _markdown(["Data", "Advised", "Best other", "Fitted GP", "The advice is"], rows)
+    return _markdown(
+        ["Data", "Advised", "Best other", "The choice is", "Fitted GP", "`predict`"], rows
+    )
 
 
 def _advice_cells(advised: str, trainings: pd.DataFrame) -> list[str]:
     loglik = trainings.groupby("model")["loglik"]
     mean = loglik.mean()
     error = loglik.sem()
-    rival = mean.drop(["gp", advised]).idxmax()
+    rival = mean.drop(["gp", "predict", advised]).idxmax()
     lead = mean[advised] - mean[rival]
     if lead >= 0:
         verdict = "best"
@@ -59,15 +77,11 @@ def _advice_cells(advised: str, trainings: pd.DataFrame) -> list[str]:
     def score(model: str) -> str:
         return f"`{model}` {_number(mean[model])} ± {error[model]:.2f}"
 
-    return [score(advised), score(rival), _number(mean["gp"]), verdict]
+    return [score(advised), score(rival), verdict, _number(mean["gp"]), _number(mean["predict"])]
 
 
 def _number(value: float) -> str:
     return f"{value:.2f}".replace("-", "−")
-
-
-def _signed(value: float) -> str:
-    return f"{value:+.2f}".replace("-", "−")
 
 
 def _markdown(header: list[str], rows: list[list[str]]) -> str:
@@ -77,4 +91,4 @@ def _markdown(header: list[str], rows: list[list[str]]) -> str:
 
 
 if __name__ == "__main__":
-    print(predictions(), advice(), sep="\n\n")
+    print(forecasts(), fields(), advice(), sep="\n\n")
