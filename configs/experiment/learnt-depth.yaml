@@ -18,10 +18,11 @@ credit: >
   Kang, Lee and Cheng (2026, arXiv:2605.26713) bound the error of a constructed transformer's GP
   predictive distribution in terms of its depth.
 method: >
-  A ladder of three networks adds one freedom at a time: the polynomial class, which is told the kernel; the same
+  A ladder of three networks adds one freedom at a time: the polynomial class, which is told the kernel and, like the best polynomial,
+  each matrix's largest eigenvalue; the same
   with softmax attention on its tokens, through linear maps; and a standard TNP, with MLPs and norms. Each is
   trained at every κ from every seed, on its distance from the GP mean. Its layers share their weights and each
-  has a read-out, so one training gives every depth: 24 for the first rung, and 16 for the others. On fresh tasks,
+  has a read-out, so one training gives every depth: 20 for the first rung, and 16 for the others. On fresh tasks,
   the depth for a given error is interpolated between two layers, and a line through its logarithm against log κ
   gives the exponent. Three laws with two parameters are fitted to all κ but one, and scored on that one. A law is
   chosen only if it leads both rivals by the whole 95% interval.

@@ -161,8 +161,12 @@ class Ladder(Module):
         """The first tokens of the context and the targets, and K with a norm near one."""
         x = jnp.concatenate([xc, xt], axis=1)
         y = jnp.pad(yc, [(0, 0), (0, xt.shape[1]), (0, 0)])
-        tokens = self.encoder(y) if self.rung == "polynomial" else self.encoder(x, y)
-        return tokens, RBF(LENGTHSCALE)(x, xc) * 2 / xc.shape[1]
+        n = xc.shape[1]
+        kernel = RBF(LENGTHSCALE)(x, xc)
+        if self.rung != "polynomial":
+            return self.encoder(x, y), kernel * 2 / n
+        # It is told this, as the best polynomial is. Beyond its range, a polynomial explodes.
+        return self.encoder(y), kernel / _largest_eigenvalue(kernel[:, :n])
 
     def _advance(self, tokens: Array, kernel: Array, layers: slice) -> tuple[Array, Array]:
         """The tokens after these layers, and the estimate after each."""
@@ -176,6 +180,14 @@ class Ladder(Module):
         tokens, targets = jax.lax.scan(step, tokens, stacked, length=layers.stop - layers.start)
         means = jnp.einsum("ltmd,ld->ltm", self.norm(targets), self.read_outs[layers])
         return tokens, means[..., None]
+
+
+def _largest_eigenvalue(gram: Array) -> Float[Array, "tasks 1 1"]:
+    """By the power method. The second eigenvalue is a sixth of it, so a few steps are exact."""
+    vector = gram.sum(axis=-1, keepdims=True)
+    for _ in range(3):
+        vector = gram @ vector
+    return vector.mT @ gram @ vector / (vector.mT @ vector)
 
 
 def _attention(heads: int, rngs: nnx.Rngs) -> Attention:

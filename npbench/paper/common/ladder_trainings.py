@@ -25,7 +25,7 @@ _CONTEXTS = 256
 """So many set the noise."""
 _SETTINGS: dict[Rung, dict[str, Any]] = {
     # It needs the most layers, and they are cheap.
-    "polynomial": {"model.layers": 24, "training.learning_rate": 0.002},
+    "polynomial": {"model.layers": 20, "training.learning_rate": 0.002},
     "attention": {"model.layers": 16, "model.full_layers": 8, "training.learning_rate": 0.004},
     "tnp": {"model.layers": 16, "model.full_layers": 6, "training.learning_rate": 0.01},
 }

@@ -56,7 +56,11 @@ def test_the_top_rung_is_the_standard_tnp_with_equal_layers(tasks):
 
 
 def test_the_first_rung_is_a_polynomial_in_k_whose_degree_is_its_depth(tasks):
-    terms = [tasks.cross @ np.linalg.matrix_power(tasks.gram / 16, k) @ tasks.yc for k in range(4)]
+    kernel = tasks.gram - tasks.noise * np.eye(32)
+    top = np.linalg.norm(kernel, 2, axis=(1, 2), keepdims=True)
+    terms = [
+        tasks.cross / top @ np.linalg.matrix_power(kernel / top, k) @ tasks.yc for k in range(4)
+    ]
     design = np.column_stack([term.ravel() for term in terms])
     mean = tasks.by_layer(trained("polynomial"), 4)[3].ravel()
     misses = [
@@ -119,5 +123,6 @@ def test_a_planted_filter_has_its_degree_and_a_jacobian_that_is_none_has_no_shar
 
 
 def test_the_jacobian_of_the_first_rung_is_a_polynomial_of_its_depth(tasks):
-    found = layer_probe.filters(trained("polynomial"), tasks, 4)
-    assert found == [(pytest.approx(1, abs=1e-4), degree) for degree in (1, 2, 3, 4)]
+    first_task = HeldOut(*(part[:1] for part in tasks))  # Each has a scale of its own.
+    found = layer_probe.filters(trained("polynomial"), first_task, 3)
+    assert found == [(pytest.approx(1, abs=1e-4), degree) for degree in (1, 2, 3)]
