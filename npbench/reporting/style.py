@@ -81,6 +81,7 @@ LOOKS = {
     "corrected_bound": Look(BLACK, linestyle="-."),
     "reference": Look(GREY, linestyle="--"),
     **MODELS,
+    "another_seed": Look(GREY, linestyle="--"),
     "validation": Look(BLACK, linestyle="--"),
     # A table and its prediction.
     "observed": Look(GREY, "."),

@@ -198,7 +198,7 @@ def _errors_panel(kappa: float, error: float) -> Panel:
         ylabel="error in the mean / GP's deviation",
         xscale="log2",
         yscale="log",
-        ylim=(error / 10, None),
+        ylim=(error / 10, 10),
     )
 
 

@@ -10,7 +10,7 @@ from annotated_types import Interval
 from jaxtyping import PRNGKeyArray
 
 from npbench.config.params import Parameters, Steps
-from npbench.figures import Figure, Lines, Panel
+from npbench.figures import Figure, Lines, Panel, Scale
 from npbench.gp import Floats
 from npbench.paper.common.ladder import RUNGS
 from npbench.paper.common.ladder_trainings import shipped, tasks_at, training
@@ -32,7 +32,7 @@ LABELS = {
     "conjugate_gradients": "conjugate gradients",
     "preconditioned": "conjugate gradients on fixed features",
     "low_rank": "top eigenvectors",
-    "neighbours": "nearest neighbours",
+    "neighbours": "the GP on a few neighbours",
     TWIN: "the network of another seed",
 }
 UNTRUSTED = "the probe misreads a network whose method is known"
@@ -138,7 +138,12 @@ def conclude(params: Params, measurements: Measurements) -> Result:
         ),
     ]
     steps = min(params.steps, params.imitation_steps)
-    return Result(rules.unless_brief(checks, steps), tables, [figure(params)], findings)
+    return Result(
+        rules.unless_brief(checks, steps),
+        tables,
+        [cosine_figure(params), filter_figure(params)],
+        findings,
+    )
 
 
 def likeness(matches: Rows, network: str, family: str) -> Estimate:
@@ -195,39 +200,47 @@ def describe(matches: Rows, filters: Rows, kappa: float, rung: str) -> str:
     )
 
 
-def figure(params: Params) -> Figure:
-    networks = depth_report.LABELS | {
-        "chebyshev": "imitator of Chebyshev",
-        "squaring": "imitator of squaring",
-    }
-    shown = [*RUNGS, *(each for each in ("chebyshev", "squaring") if each in params.solvers)]
-
-    def panels(kappa: float) -> list[Panel]:
-        def of_filters(y: str) -> list[Lines]:
-            rows = {"kappa": kappa, "network": shown}
-            return [
-                Lines(table="filters", x="layer", y=y, by="network", where=rows, labels=networks)
-            ]
-
+def cosine_figure(params: Params) -> Figure:
+    def panel(kappa: float) -> Panel:
         rows = {"kappa": kappa, "network": "tnp"}
-        cosines = Lines(
-            table="matches", x="layer", y="cosine", by="series", where=rows, labels=LABELS
-        )
-        shared: dict[str, Any] = {"xlabel": "layer", "title": f"κ = {kappa:g}"}
-        return [
-            Panel(marks=[cosines], ylabel="cosine with the TNP's errors", ylim=(0, 1), **shared),
-            Panel(
-                marks=of_filters("share"), ylabel="share of the error that is spectral", **shared
-            ),
-            Panel(marks=of_filters("degree"), ylabel="degree", yscale="log2", **shared),
+        marks = [
+            Lines(table="matches", x="layer", y="cosine", by="series", where=rows, labels=LABELS)
         ]
+        ylabel = "cosine with the TNP's errors"
+        return Panel(
+            marks=marks, title=f"κ = {kappa:g}", xlabel="layer", ylabel=ylabel, ylim=(0, 1)
+        )
 
     return Figure(
         name="algorithm",
-        caption="Left: how much the errors of the standard TNP resemble those of each method. "
-        "Middle and right: how much of each network's squared error is a function of K's "
-        "eigenvalue, and the degree of that function. Bands span the seeds.",
-        panels=[panel for kappa in params.kappa for panel in panels(kappa)],
+        caption="How much the errors of the standard TNP resemble those of each method, at the "
+        "size that suits them best. Bands span the seeds.",
+        panels=[panel(kappa) for kappa in params.kappa],
+    )
+
+
+def filter_figure(params: Params) -> Figure:
+    imitated = {"chebyshev": "imitator of Chebyshev", "squaring": "imitator of squaring"}
+    shown = [*RUNGS, *(solver for solver in imitated if solver in params.solvers)]
+    labels = depth_report.LABELS | imitated
+
+    def panel(kappa: float, y: str, ylabel: str, yscale: Scale) -> Panel:
+        rows = {"kappa": kappa, "network": shown}
+        marks = [Lines(table="filters", x="layer", y=y, by="network", where=rows, labels=labels)]
+        return Panel(
+            marks=marks, title=f"κ = {kappa:g}", xlabel="layer", ylabel=ylabel, yscale=yscale
+        )
+
+    panels = []
+    for kappa in params.kappa:
+        panels.append(panel(kappa, "share", "share of the squared error", "linear"))
+        panels.append(panel(kappa, "degree", "degree", "log2"))
+    return Figure(
+        name="filters",
+        caption="Left: how much of a network's squared error is a function of K's eigenvalue. "
+        f"Right: its degree, up to {layer_probe.MOST_DEGREE}. Bands span the seeds.",
+        panels=panels,
+        columns=2,
     )
 
 

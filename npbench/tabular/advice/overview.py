@@ -29,8 +29,8 @@ def _advice(found: Measured) -> str:
             "use predict, which needs no training: the best network did not beat it on every seed"
         )
     return (
-        "use predict, which needs no training, and is seldom beaten by a short one. Add --ahead N "
-        "for a forecast. --verify tests this advice on your file"
+        "use predict, which needs no training. A short training beat it on three of ten public "
+        "data sets, and narrowly. --verify tests that on your file"
     )
 
 
