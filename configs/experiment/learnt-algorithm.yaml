@@ -23,7 +23,7 @@ method: >
   tasks choose the steps, the rank or the neighbours, and the other half give the cosine. Errors that another seed
   does not repeat are left by the training, so a cosine is divided by the root of that between two seeds. The second
   reading is each layer's Jacobian in the labels, in K's eigenbasis: how much of its error is a function of the
-  eigenvalue, and what degree a polynomial needs to come within 2% of that.
+  eigenvalue, or of its share of the largest, and what degree a polynomial needs to come within 2% of that.
   First both readings are tried blind on TNPs that were trained to imitate eight solvers. Each one's own family has to
   lead all others. The imitators of Chebyshev's iteration and of squaring have to reach a cosine of 0.9, and their last
   layer's degree has to be read to within a quarter.

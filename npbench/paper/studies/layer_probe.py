@@ -87,20 +87,23 @@ def as_filter(jacobians: Floats, gram: Floats, noise: Floats) -> Filter:
     off_diagonal = np.sum(rotated**2) - np.sum(diagonal**2)
     error = off_diagonal + np.sum((diagonal - exact) ** 2)
 
-    places = 2 * values.ravel() / values.max() - 1
-    polynomials = chebvander(places, MOST_DEGREE) * deviations.reshape(-1, 1)
-
     def unexplained(basis: Floats) -> float:
         fitted = basis @ np.linalg.lstsq(basis, diagonal)[0]
         return float((off_diagonal + np.sum((diagonal - fitted) ** 2)) / error)
 
-    least = unexplained(np.column_stack([polynomials, exact]))
-    enough = (
-        degree
-        for degree in range(MOST_DEGREE)
-        if unexplained(polynomials[:, : degree + 1]) <= least + _LEFT_OVER
-    )
-    return Filter(1 - least, next(enough, MOST_DEGREE))
+    def in_units_of(largest: Floats) -> Filter:
+        places = 2 * (values / largest).ravel() - 1
+        polynomials = chebvander(places, MOST_DEGREE) * deviations.reshape(-1, 1)
+        least = unexplained(np.column_stack([polynomials, exact]))
+        enough = (
+            degree
+            for degree in range(MOST_DEGREE)
+            if unexplained(polynomials[:, : degree + 1]) <= least + _LEFT_OVER
+        )
+        return Filter(1 - least, next(enough, MOST_DEGREE))
+
+    # A method may use the eigenvalue itself, or its share of the task's largest.
+    return max(in_units_of(values.max()), in_units_of(values[:, -1:]))
 
 
 @partial(jax.jit, static_argnames="depth")
