@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
+import jax
 import numpy as np
 import pandas as pd
 from markdown_table import print_table
@@ -95,6 +96,8 @@ class Case(NamedTuple):
 
 
 def forecasts(name: str, case: Case, seeds: bool) -> dict[str, Forecast]:
+    if name == TIMED:
+        jax.clear_caches()  # Its time includes the compilation.
     found = {OURS: case.ours(), **case.peers}
     if name == TIMED:
         return found

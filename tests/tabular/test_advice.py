@@ -144,7 +144,8 @@ def test_verification_scores_the_test_rows_and_keeps_the_model_of_the_command(cl
         cli("advise", "my data.csv", *asked, "--verify", "--json", "--output", "run")[1]
     )
     scores, kept = found["verification"]["scores"], npbench.load("run/model")
-    assert list(scores) == ["gp", "squaring-np"] and found["verification"]["supports_advice"]
+    assert list(scores) == ["gp", "predict", "squaring-np"]
+    assert found["verification"]["supports_advice"]
 
     rows = pd.read_csv("run/verification.csv")
     np.testing.assert_allclose(rows["lead"], rows["loglik"] - scores["gp"]["loglik"], atol=1e-12)

@@ -185,8 +185,10 @@ def test_the_window_and_the_spacing_of_a_lattice():
 
 @pytest.mark.parametrize(("best_seed", "supported"), [(2.5, True), (1.5, False)])
 def test_the_advice_stands_unless_a_rivals_worst_seed_beats_its_best(best_seed, supported):
-    logliks = [9, 0, 1, best_seed, 2, 3, 7]
-    scores = pd.DataFrame({"model": ["gp", *["cnp"] * 3, *["tnp"] * 3], "loglik": logliks})
+    logliks = [9, 9, 0, 1, best_seed, 2, 3, 7]
+    scores = pd.DataFrame(
+        {"model": ["gp", "predict", *["cnp"] * 3, *["tnp"] * 3], "loglik": logliks}
+    )
     found = verification_summary(scores.assign(rmse=10 - scores["loglik"]), "cnp")
     assert found["scores"]["tnp"] == {"loglik": 3, "loglik_range": [2, 7], "rmse": 7}
     assert (found["best"], found["supports_advice"]) == ("tnp", supported)
@@ -194,9 +196,17 @@ def test_the_advice_stands_unless_a_rivals_worst_seed_beats_its_best(best_seed, 
 
 @pytest.mark.parametrize("gp", [0, 2])
 def test_the_verification_says_when_the_gp_beats_every_network(advised, gp):
-    scores = pd.DataFrame({"model": ["gp", "cnp"], "loglik": [gp, 1], "rmse": 1})
+    scores = pd.DataFrame({"model": ["gp", "predict", "cnp"], "loglik": [gp, 0, 1], "rmse": 1})
     found = {"recommendation": "cnp", "verification": verification_summary(scores, "cnp")}
     assert ("GP did better" in overview(advised[0] | found)["Verification"]) == (gp > 1)
+
+
+@pytest.mark.parametrize(("of_predict", "beaten"), [(0.5, True), (1.5, False)])
+def test_training_is_advised_only_if_every_seed_beats_predict(advised, of_predict, beaten):
+    logliks = [0, of_predict, 1, 2, 3]
+    scores = pd.DataFrame({"model": ["gp", "predict", *["cnp"] * 3], "loglik": logliks, "rmse": 1})
+    assert verification_summary(scores, "cnp")["beats_predict"] == beaten
+    assert overview(advised[0])["Advice"].startswith("use predict")
 
 
 def test_the_curves_of_the_sizes(run, advised, tasks):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from npbench.errors import InputError
-from npbench.tabular.reading import text_file
+from npbench.tabular.reading import files
 from npbench.tabular.reading.dataset import read_dataset
 
 X = np.arange(30) * 0.25 - 2
@@ -115,7 +115,7 @@ def test_what_cannot_be_read_is_named(read, rows, message):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(text_file, "MOST_ROWS", 25)
+    monkeypatch.setattr(files, "MOST_ROWS", 25)
     with pytest.raises(InputError, match="limit of 25 rows"):
         read(lines() * 100)
 

@@ -124,6 +124,7 @@ def test_the_scores():
     law = NormalLaw(np.full(3, 7.0), np.array([1.0, 1.5, 2.0]))
     loglik = stats.norm.logpdf(errors, 0, law.scale).mean()
     expected = {"loglik": loglik, "rmse": (10.25 / 3) ** 0.5, "coverage": 2 / 3, "rows": 3}
+    expected["crps"] = law.crps(7 + errors).mean()
     assert trials.scores(trials.outcomes(law, 7 + errors)) == pytest.approx(expected)
 
 
@@ -137,8 +138,9 @@ def test_samples_across_stretches_have_the_covariance_of_one_exact_gp(inputs):
         mean, covariance = gp.fit(x, y).predict(targets, return_cov=True)
         return Normal(mean, np.sqrt(np.diag(covariance)), covariance)
 
-    assert len(list(stretches(x, targets, 100, 100))) > 2
-    found = solved_by_stretch(solve, 100, 100, x, np.zeros(150), targets, Sampling(40_000, rng()))
+    tasks = list(stretches(x, targets, 100, 100))
+    assert len(tasks) > 2
+    found = solved_by_stretch(solve, tasks, x, np.zeros(150), targets, Sampling(40_000, rng()))
     exact = solve(x, np.zeros(150), targets, True)
     correlation = exact.covariance / np.outer(exact.std, exact.std)
     np.testing.assert_allclose(np.corrcoef(found.samples), correlation, atol=0.05)

@@ -204,11 +204,11 @@ def _errors_panel(kappa: float, error: float) -> Panel:
 
 def _needs_panel(measure: str, error: float) -> Panel:
     axes: dict[str, Any] = {"table": "needed", "x": "kappa", "y": "layers", "by": "series"}
-    chosen: dict[str, Any] = {"measure": measure, "effort": 2}
-    solvers = chosen | {"series": ["floor", "conjugate_gradients"]}
+    networks: dict[str, Any] = {"measure": measure, "effort": 2, "series": list(RUNGS)}
+    solvers: dict[str, Any] = {**networks, "series": ["floor", "conjugate_gradients"]}
     return Panel(
         marks=[
-            Lines(where=chosen | {"series": list(RUNGS)}, labels=LABELS, **axes),
+            Lines(where=networks, labels=LABELS, **axes),
             Lines(where=solvers, labels=LABELS, markers=False, **axes),
         ],
         title=f"{YARDSTICKS[measure]} ≤ {error:g}",

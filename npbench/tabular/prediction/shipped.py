@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-from npbench._jax.compiler import LONG_LIVED
+from npbench._jax.compiler import LONG_LIVED, RUN_ONCE
 from npbench.gp import Floats
 from npbench.tabular.neighbours import Rows, stretches, stretches_by_phase, stride_for
 from npbench.tabular.prediction.stretches import (
@@ -27,6 +27,9 @@ from npbench.training.parts import cast
 SHIPPED = "bank-np"
 CONTEXT = 384
 _CONTEXT_BY_PHASE = 256
+_SMALL_CONTEXT = 128
+"""That of the training. A row costs a third of what it does in the largest."""
+_MOST_LARGE_TASKS = 50
 _LONG_SEASON = 20
 """In rows. A forecast may be cut by its time in such a season."""
 _GRAIN = 32
@@ -36,7 +39,7 @@ _MANY_PAIRS = 10**6
 class Slots(NamedTuple):
     """What the tasks of a whole request are padded to, so that they share one compilation.
 
-    If the tasks are `many`, that is worth twice the time, for a program twice as fast.
+    If the tasks are `many`, that is worth three times as long, for a program twice as fast.
     """
 
     context: int
@@ -113,7 +116,10 @@ def work_for(x: Floats, targets: Floats, seasons: Sequence[float]) -> tuple[int,
     """The size of a series' contexts, and roughly how many of them it takes."""
     if goes_by_phase(x, targets, seasons):
         return _CONTEXT_BY_PHASE, min(len(targets), 24)
-    return min(len(x), CONTEXT), 1
+    if x.shape[1] == 1 and targets.min() > x.max():
+        return min(len(x), CONTEXT), 1
+    size = CONTEXT if min(len(targets), len(x) // CONTEXT) < _MOST_LARGE_TASKS else _SMALL_CONTEXT
+    return min(len(x), size), min(len(targets), stride_for(len(x), size))
 
 
 @cache
@@ -128,5 +134,5 @@ def _law(model: Any, *task: Floats, joint: bool) -> tuple[Array, Array, Array | 
     return law.mean[:, 0], law.std[:, 0], law.covariance if joint else None, evidence[0]
 
 
-_for_few = jax.jit(_law, static_argnames="joint")
+_for_few = jax.jit(_law, static_argnames="joint", compiler_options=RUN_ONCE)
 _for_many = jax.jit(_law, static_argnames="joint", compiler_options=LONG_LIVED)

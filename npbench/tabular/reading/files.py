@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -30,8 +31,6 @@ _OTHERS = {
     b"%PDF": "a PDF file; save the table as CSV",
 }
 """These three know a kind of file by its first bytes."""
-_EVERY_CELL: dict[str, Any] = {"header": None, "dtype": object, "na_filter": False}
-_CALAMINE: dict[str, Any] = {"engine": "calamine", "engine_kwargs": {"load_merged_cells": False}}
 
 
 def read_table(path: Path) -> Table:
@@ -71,8 +70,11 @@ def _all_of(stream: Any) -> bytes:
 
 def _sheet(path: Path, content: bytes) -> str:
     """As CSV, so that titles, units and notes around the table are understood as in any file."""
-    with _reading(path, "a spreadsheet"):
-        sheets = pd.read_excel(io.BytesIO(content), None, **_EVERY_CELL, **_CALAMINE)
+    with _reading(path, "a spreadsheet"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*load_merged_cells")  # It is meant for pandas.
+        sheets = pd.read_excel(
+            io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
     longest = max(sheets.values(), key=len)
     tables = [name for name, sheet in sheets.items() if 10 * len(sheet) > len(longest) > 0]
     if len(tables) != 1:

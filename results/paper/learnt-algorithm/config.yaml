@@ -1,8 +1,11 @@
 experiment: learnt-algorithm
 profile: paper
 seed: 0
-kappa: [10.0, 100.0, 1000.0]
-depth: 6
+kappa: [1000.0]
+depth: 4
+solvers: [richardson, scaled_richardson, chebyshev, squaring, conjugate_gradients,
+  preconditioned, low_rank, neighbours]
 seeds: 3
-steps: 12000
-tasks: 2048
+steps: 8000
+imitation_steps: 1500
+tasks: 1024

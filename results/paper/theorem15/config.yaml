@@ -11,6 +11,6 @@ seeds: 3
 steps: 500
 practical_depths: [1, 2, 4, 6]
 practical_steps: null
-n: 16
+n: null
 kernel: rbf
-dim_x: 1
+dim_x: null

@@ -2,7 +2,9 @@ experiment: learnt-algorithm
 profile: quick
 seed: 0
 kappa: [1000.0]
-depth: 6
-seeds: 3
-steps: 12000
-tasks: 512
+depth: 4
+solvers: [chebyshev]
+seeds: 2
+steps: 8000
+imitation_steps: 30
+tasks: 64

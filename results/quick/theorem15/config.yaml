@@ -11,6 +11,6 @@ seeds: 1
 steps: 500
 practical_depths: [1, 2]
 practical_steps: null
-n: 16
+n: null
 kernel: rbf
-dim_x: 1
+dim_x: null
