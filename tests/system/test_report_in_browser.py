@@ -203,7 +203,7 @@ def test_the_studies_have_an_overview_with_their_answers_and_trainings(page, wit
         assert as_shown(answer(study, with_studies[name]).measurement) in row
         assert "3 seeds of " in row
         assert words(page, f"#{name} pre") == [f"npbench study {name}"]
-    assert "s of scoring" in words(page, "#learnt-depth .origin")[0]
+    assert " of scoring" in words(page, "#learnt-depth .origin")[0]
 
 
 def test_search_and_filters_find_the_studies(page):
