@@ -66,7 +66,7 @@ params:
   steps:
     help: The steps of the shorter trainings, on 8 tasks each. The results are those of twice as many. The first rung gets half.
     default: 8000
-    quick: 40
+    quick: 80
   tasks:
     help: The test tasks at each κ.
     default: 2048
