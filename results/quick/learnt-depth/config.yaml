@@ -6,5 +6,5 @@ error: 1.3
 relative_error: 0.5
 depths: [1, 2]
 seeds: 2
-steps: 40
+steps: 80
 tasks: 64
