@@ -13,11 +13,13 @@ conditions: >
   The functions are draws of a GP with an RBF kernel of lengthscale 0.5, at 96 points of [−4, 4], with
   noise of deviation 0.05. A search starts at 2 random points and ends after 14.
 method: >
-  Five small models are trained by likelihood for the same time, and again for half of it.
+  Five small models are trained by likelihood for the same steps, and again for half as many. `squaring-np` gets a quarter.
   Each then picks the untried point of greatest expected improvement, or the leftmost of a tie, on the same
   fresh functions. Regret is the function's maximum less the best value found. As controls, the exact GP
   has to halve the regret of random search, and the TNP has to keep half of that gain. The ConvCNP is shown
   and decides nothing, because on a stationary kernel and a grid the paper itself expects it to match a TNP.
+  No difference is shown if a model trails one that its architecture contains by over 0.05 of that gain, or if
+  twice the steps move the lead between two close models by as much.
 decisive:
   "share of the GP's gain that the better of the CNP and the ANP loses": >
     Trained models chose the points of a Bayesian optimisation. Of what the exact GP gains over
@@ -33,8 +35,8 @@ params:
     default: [cnp, anp, convcnp, squaring-np]
     quick: [cnp]
   seconds:
-    help: Each model's training time on one core, which sets its steps.
-    default: 30
+    help: The average model's training time on one core, which sets the steps of all.
+    default: 60
     quick: 0.05
   seeds:
     help: How many times each network is trained.

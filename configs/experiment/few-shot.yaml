@@ -14,12 +14,13 @@ conditions: >
   A task is a sin ωx + b cos ωx at 8 points of [−2, 2], with noise of deviation 0.1. The amplitudes are
   standard normal, and ω is uniform on [1, 3].
 method: >
-  Five small models are trained by likelihood for the same time, and again for half of it.
+  Five small models are trained by likelihood for the same steps, and again for half as many. `squaring-np` gets a quarter.
   They are scored on fresh tasks, beside the ceiling that quadrature over ω gives. The control fixes ω. A
   mean then holds the sufficient statistics, and the same training has to bring the CNP within 0.1 nats of
   the ceiling. A tie confirms the claim only within 0.1 nats of the ceiling, too.
   The log-likelihood and the RMSE have to agree. The model that a comparison goes against must have stopped
-  improving, and no model may trail one that its architecture contains.
+  improving. No difference is shown if a model trails one that its architecture contains by over 0.05, or if
+  twice the steps move the lead between two close models by as much.
 decisive:
   "log-likelihood: lead of cnp over its strongest rival": >
     After training, the CNP's log-likelihood minus that of its strongest rival is, in nats,
@@ -27,7 +28,7 @@ decisive:
 limits: >
   There is one family, and the answer is for this training time. With 8 points a summary of 64 numbers can
   hold the whole context, so a shortfall is one of learning and not of capacity. The models are matched
-  in time and not in size, and the ANP is narrower than the CNP.
+  in steps and not in size.
 
 params:
   rivals:
@@ -35,8 +36,8 @@ params:
     default: [anp, convcnp, tnp, squaring-np]
     quick: [anp]
   seconds:
-    help: Each model's training time on one core, which sets its steps.
-    default: 30
+    help: The average model's training time on one core, which sets the steps of all.
+    default: 60
     quick: 0.05
   seeds:
     help: How many times each network is trained.

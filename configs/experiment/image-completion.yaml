@@ -4,7 +4,7 @@ evidence: [training]
 
 statement: >
   For image completion an ANP has the right inductive bias (Section 10): it does clearly better than a
-  CNP, and no other architecture does clearly better than it in the same time.
+  CNP, and no other architecture does clearly better than it after the same training.
 formula: \ell_{\mathrm{ANP}} \ge \ell_{\mathrm{CNP}} + 0.05, \quad \ell_{\mathrm{ANP}} \ge \max_m \ell_m - 0.05
 hypotheses:
   Attention: >
@@ -18,11 +18,12 @@ credit: >
   The digits are by E. Alpaydin and C. Kaynak (1998, UCI Machine Learning Repository, CC BY 4.0), as
   scikit-learn ships them.
 method: >
-  Five small models are trained by likelihood for the same time, and again for half of it.
+  Five small models are trained by likelihood for the same steps, and again for half as many. `squaring-np` gets a quarter.
   They are scored on the test images. As a control, the ANP has to beat the Gaussian that has the training
   images' own mean and covariance, and which is the best linear prediction.
   The log-likelihood and the RMSE have to agree. The model that a comparison goes against must have stopped
-  improving, and no model may trail one that its architecture contains.
+  improving. No difference is shown if a model trails one that its architecture contains by over 0.05, or if
+  twice the steps move the lead between two close models by as much.
 decisive:
   "log-likelihood: lead of anp over the simpler models": >
     After training, the ANP's log-likelihood minus the CNP's is, in nats, {measured}.
@@ -36,8 +37,8 @@ params:
     default: [cnp, convcnp, tnp, squaring-np]
     quick: [cnp]
   seconds:
-    help: Each model's training time on one core, which sets its steps.
-    default: 30
+    help: The average model's training time on one core, which sets the steps of all.
+    default: 60
     quick: 0.05
   seeds:
     help: How many times each network is trained.

@@ -18,11 +18,12 @@ conditions: >
 credit: >
   The heights are the U.S. Geological Survey's, of the Jacksboro fault in Tennessee, as Matplotlib ships them.
 method: >
-  Five small models are trained by likelihood for the same time, and again for half of it.
+  Five small models are trained by likelihood for the same steps, and again for half as many. `squaring-np` gets a quarter.
   They are scored on both kinds of test task. As a control, the ConvCNP has to come within 0.1 nats of the
   Gaussian that has the training squares' own covariance, and which is the best linear prediction.
   The log-likelihood and the RMSE have to agree. The model that a comparison goes against must have stopped
-  improving, and no model may trail one that its architecture contains.
+  improving. No difference is shown if a model trails one that its architecture contains by over 0.05, or if
+  twice the steps move the lead between two close models by as much.
 decisive:
   "log-likelihood: lead of convcnp over the simpler models": >
     After training, on regular samples, the ConvCNP's log-likelihood minus the better of the CNP's
@@ -37,8 +38,8 @@ params:
     default: [cnp, anp, tnp, squaring-np]
     quick: [cnp]
   seconds:
-    help: Each model's training time on one core, which sets its steps.
-    default: 30
+    help: The average model's training time on one core, which sets the steps of all.
+    default: 60
     quick: 0.05
   seeds:
     help: How many times each network is trained.

@@ -1,4 +1,4 @@
-"""Sizes that train in under a minute. The studies compare them, and `advise` gives them."""
+"""Sizes that train in under a minute. `advise` gives them, and the studies start from them."""
 
 from typing import Any
 

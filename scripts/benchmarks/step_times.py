@@ -1,13 +1,16 @@
-"""Time a training step of each model in the studies that match them in time. Run it on one core."""
+"""Time a training step in each study of the paper's advice. Run it on one core."""
 
 import sys
 import time
 from importlib import import_module
+from statistics import mean
+from typing import get_args
 
 import jax
 
 from npbench._jax.cache import cache_compilations
 from npbench._jax.precision import computing_in
+from npbench.paper.studies.contest import SHARE_OF_STEPS, Model
 from npbench.training import resumable, steps
 from npbench.training.compose import compose_training
 
@@ -34,5 +37,8 @@ if __name__ == "__main__":
     cache_compilations()
     for name in sys.argv[1:] or STUDIES:
         contest = import_module(f"npbench.paper.studies.{name}").CONTEST
-        configs = {model: contest.training(model, 30, 0).config for model in contest.milliseconds}
-        print(name, {model: milliseconds(config) for model, config in configs.items()}, flush=True)
+        times = {
+            model: milliseconds(contest.training(model, 60, 0).config) for model in get_args(Model)
+        }
+        average = mean(each * SHARE_OF_STEPS.get(model, 1) for model, each in times.items())
+        print(f"{name}: {average:.1f} ms, from {times}", flush=True)

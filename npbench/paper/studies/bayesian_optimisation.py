@@ -53,7 +53,7 @@ class Functions:
 CONTEST = Contest(
     named="tnp",
     source=Functions,
-    milliseconds={"cnp": 5.8, "anp": 4.0, "convcnp": 6.6, "tnp": 6.4, "squaring-np": 4.8},
+    milliseconds=1.8,
     sizes={
         "convcnp": {"model.points_per_unit": 6, "model.follow_context": False},
         "cnp": {"model.frequencies": 8},
@@ -73,6 +73,11 @@ class FinalRegrets(NamedTuple):
         rows = where(self.trained, series=model, effort=effort)
         gain = self.random - self.gp
         return Estimate.of(rows, lambda row: (row["regret"].item() - self.gp) / gain)
+
+    def with_share_kept(self) -> Rows:
+        """As in the other contests, a higher score is better."""
+        kept = (self.random - self.trained["regret"]) / (self.random - self.gp)
+        return self.trained.assign(kept=kept)
 
 
 def trainings(params: Params, key: PRNGKeyArray) -> list[Training]:
@@ -119,7 +124,7 @@ def conclude(params: Params, measurements: Measurements) -> Result:
     tables = [
         Table(
             "trained",
-            f"{about} Effort 1 has half the training time.",
+            f"{about} Effort 1 has half the steps.",
             trained,
             ["series", "effort", "evaluations", "seed"],
         ),
@@ -144,6 +149,7 @@ def judge(final: FinalRegrets, params: Params) -> list[Check]:
         control(
             "share of the GP's gain that the TNP loses", tnp.mean, "<=", 0.5, seeded=True
         ).or_inconclusive(rules.UNDERTRAINED),
+        *standings.can_rank(final.with_share_kept(), ["kept"]),
     ]
     rivals = [name for name in params.rivals if name in IN_SCOPE]
     if not rivals:

@@ -1,4 +1,4 @@
-"""What the studies of the paper's recommendations share: five models with equal time to train."""
+"""What the studies of the paper's recommendations share: five models, trained alike."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,9 +18,7 @@ from npbench.figures import Bars, Panel, Rule
 from npbench.gp import normal_log_density
 from npbench.paper.common.trainings import Training, seeds_of
 from npbench.paper.studies import StudySeeds, TestTasks
-from npbench.paper.studies.estimates import (
-    Rows,
-)
+from npbench.paper.studies.estimates import Rows
 from npbench.paper.studies.predictions import Moments, predict_in_chunks
 from npbench.progress import track
 from npbench.result import Check
@@ -30,11 +28,26 @@ from npbench.training import cast
 FULL = 2
 """The effort of the trainings that are compared."""
 HALF = 1
-"""The effort of those that get half the time, to show whether the others have converged."""
+"""The effort of those that get half the steps, to show whether the others have converged."""
 LEAST_SECONDS = 10
 """A shorter training only exercises the code, and decides no check."""
 _CHUNK = 64
 Model = Literal["cnp", "anp", "convcnp", "tnp", "squaring-np"]
+_CNP = {
+    "model.dim": 64,
+    "model.width": 64,
+    "model.decoder_depth": 3,
+    "training.batch": 16,
+    "training.learning_rate": 0.004,
+}
+_SOFT_ATTENTION = {"model.heads": 4, "model.temperature": 32, "model.frequencies": 0}
+"""With it an ANP starts as that CNP. With sharp attention it would settle for smoothing."""
+_SETTINGS = SMALL | {
+    "cnp": SMALL["cnp"] | _CNP,
+    "anp": SMALL["anp"] | _CNP | _SOFT_ATTENTION,
+}
+SHARE_OF_STEPS = {"squaring-np": 0.25}
+"""It starts as a GP, and has little to learn."""
 
 
 class Params(Parameters):
@@ -48,24 +61,25 @@ class Params(Parameters):
 class Contest:
     """The paper recommends the model `named` for the tasks of the class `source`.
 
-    `milliseconds` is a step's time for each model, from `scripts/benchmarks/step_times.py`.
-    The steps follow from it and not from a clock, so that a run repeats on any machine.
-    `sizes` holds, by model, the settings that differ from the usual small ones.
+    The models take the same steps. In the same time, a cheap one would get ahead of those that
+    contain it. `milliseconds` is a step's mean time, from `scripts/benchmarks/step_times.py`. The
+    steps follow from it and not from a clock, so that a run repeats on any machine.
+    `sizes` holds, by model, the settings that differ from the usual ones.
     """
 
     named: str
     source: type
-    milliseconds: Mapping[str, float]
+    milliseconds: float
     sizes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def training(self, model: str, seconds: float, seed: int, effort: int = FULL) -> Training:
-        """It takes `seconds` at full effort."""
-        steps = max(round(1000 * seconds / FULL / self.milliseconds[model]), 1)
+        """The average model takes `seconds` at full effort."""
+        steps = 1000 * seconds / FULL / self.milliseconds * SHARE_OF_STEPS.get(model, 1)
         settings = {
-            **SMALL[model],
+            **_SETTINGS[model],
             **TRAINING,
             **self.sizes.get(model, {}),
-            "training.steps": steps,
+            "training.steps": max(round(steps), 1),
         }
         return Training({}, model, self.source, settings, seed, effort)
 

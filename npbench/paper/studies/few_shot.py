@@ -104,8 +104,8 @@ def _regression_at(omega: float, tasks: Batch) -> Regression:
 CONTEST = Contest(
     named="cnp",
     source=Waves,
-    milliseconds={"cnp": 5.5, "anp": 3.9, "convcnp": 4.3, "tnp": 4.1, "squaring-np": 2.7},
-    sizes={"convcnp": {"model.points_per_unit": 6}},
+    milliseconds=1.0,
+    sizes={"convcnp": {"model.points_per_unit": 6}, "anp": {"model.temperature": 256}},
 )
 
 
@@ -186,5 +186,5 @@ def judge(rows: Rows, rival: str, shortfall: float, linear_family: Rows) -> list
         REACHED,
         seeded=True,
     ).or_inconclusive(rules.UNDERTRAINED)
-    controls = [*standings.keeps_the_hierarchy(rows), reached]
+    controls = [*standings.can_rank(rows), reached]
     return standings.judged([level._replace(claims=claims)], controls)

@@ -59,14 +59,15 @@ class Digits(Patches):
 CONTEST = Contest(
     named="anp",
     source=Digits,
-    milliseconds={"cnp": 12.2, "anp": 4.8, "convcnp": 12.5, "tnp": 10.2, "squaring-np": 8.1},
+    milliseconds=3.0,
     sizes={
+        "anp": {"model.frequencies": 4},
         "convcnp": {
             "model.points_per_unit": 2,
             "model.support": 3,
             "model.layers": 4,
             "model.follow_context": False,
-        }
+        },
     },
 )
 
@@ -129,7 +130,7 @@ def judge(rows: Rows, rival: str, linear_loglik: float) -> list[Check]:
         standings.beats_simpler(rows, "anp", ["cnp"]),
         standings.keeps_up(rows, "anp", rival),
     ]
-    return standings.judged(comparisons, [*standings.keeps_the_hierarchy(rows), learnt])
+    return standings.judged(comparisons, [*standings.can_rank(rows), learnt])
 
 
 @cache

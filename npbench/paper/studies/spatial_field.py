@@ -72,7 +72,7 @@ class Terrain(Patches):
 CONTEST = Contest(
     named="convcnp",
     source=Terrain,
-    milliseconds={"cnp": 12.3, "anp": 6.9, "convcnp": 9.6, "tnp": 7.4, "squaring-np": 10.5},
+    milliseconds=3.6,
     sizes={
         "convcnp": {
             "model.points_per_unit": 2.5,
@@ -164,7 +164,7 @@ def judge(regular: Rows, rival: str, best_linear: float) -> list[Check]:
         standings.beats_simpler(regular, "convcnp", ["cnp", "anp"]),
         standings.keeps_up(regular, "convcnp", rival),
     ]
-    controls = [standings.needs(regular, ["tnp"]), *standings.keeps_the_hierarchy(regular), learnt]
+    controls = [standings.needs(regular, ["tnp"]), *standings.can_rank(regular), learnt]
     return standings.judged(comparisons, controls)
 
 

@@ -1,7 +1,7 @@
 """What the scores of a contest say about the model that the paper recommends."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ YARDSTICKS = {"loglik": "log-likelihood", "rmse": "−ln RMSE"}
 LOWER_IS_BETTER = ("rmse", "regret")
 HIERARCHY = ("cnp", "anp", "tnp")
 """Each architecture contains those before it (Theorem 24)."""
+NO_DIFFERENCE = "no difference is shown"
 
 
 class Comparison(NamedTuple):
@@ -43,12 +44,14 @@ def score(rows: Rows, model: str, measure: str, effort: int = FULL) -> Estimate:
     return Estimate.of(where(rows, series=model, effort=effort), nats)
 
 
-def lead(rows: Rows, first: str, second: str, measure: str = "loglik") -> Estimate:
-    return score(rows, first, measure).minus(score(rows, second, measure))
+def lead(
+    rows: Rows, first: str, second: str, measure: str = "loglik", effort: int = FULL
+) -> Estimate:
+    return score(rows, first, measure, effort).minus(score(rows, second, measure, effort))
 
 
 def gain(rows: Rows, model: str, measure: str = "loglik") -> float:
-    """What the second half of the training time was worth."""
+    """What twice the steps were worth."""
     return score(rows, model, measure).mean - score(rows, model, measure, HALF).mean
 
 
@@ -91,15 +94,34 @@ def needs(rows: Rows, models: Sequence[str]) -> Check:
     return check.or_inconclusive("the contest lacks the rival that the paper's claim is about")
 
 
-def keeps_the_hierarchy(rows: Rows) -> list[Check]:
+def can_rank(rows: Rows, measures: Sequence[str] = tuple(YARDSTICKS)) -> list[Check]:
+    """The controls without which the scores show the training, and not the architectures."""
+    return [*_keeps_the_hierarchy(rows, measures), _ranking_stands(rows, measures)]
+
+
+def _keeps_the_hierarchy(rows: Rows, measures: Sequence[str]) -> list[Check]:
     """An architecture that trails one which it contains was held back by its training or size."""
     nested = [model for model in HIERARCHY if model in set(rows["series"])]
-    leads = [lead(rows, inner, outer).mean for inner, outer in combinations(nested, 2)]
+    pairs = product(combinations(nested, 2), measures)
+    leads = [lead(rows, inner, outer, measure).mean for (inner, outer), measure in pairs]
     if not leads:
         return []
     name = "largest lead of a model over one whose architecture contains it"
     check = control(name, worst(leads), "<=", MARGIN, seeded=True)
-    return [check.or_inconclusive("the scores show the training and the sizes, not the capacity")]
+    return [check.or_inconclusive(f"{NO_DIFFERENCE}: a model trails one that it contains")]
+
+
+def _ranking_stands(rows: Rows, measures: Sequence[str]) -> Check:
+    """A lead may move as it likes while it stays beyond the margin, on the same side."""
+    moves = [0.0]
+    for pair, measure in product(combinations(rows["series"].unique(), 2), measures):
+        before, after = (lead(rows, *pair, measure, effort).mean for effort in (HALF, FULL))
+        stays_clear = min(before, after) > MARGIN or max(before, after) < -MARGIN
+        if not stays_clear:
+            moves.append(abs(after - before))
+    name = "twice the steps: largest change of a lead between two close models"
+    check = control(name, worst(moves), "<=", MARGIN, seeded=True)
+    return check.or_inconclusive(f"{NO_DIFFERENCE}: the ranking still moves with the training")
 
 
 def judged(comparisons: Sequence[Comparison], controls: Sequence[Check]) -> list[Check]:
@@ -115,7 +137,7 @@ def judged(comparisons: Sequence[Comparison], controls: Sequence[Check]) -> list
 def _with_controls(rows: Rows, named: str, rival: str, claims: Sequence[Check]) -> Comparison:
     """The model that an outcome goes against has to have stopped improving.
 
-    Its half-time training has to be level with it, and the same gain once more must not turn
+    Its training of half the steps has to be level with it, and the same gain once more must not turn
     the outcome.
     """
     controls = []
@@ -149,7 +171,7 @@ def describe_lead(rows: Rows, named: str, rival: str) -> str:
 
 def describe_gains(rows: Rows) -> str:
     gains = (f"{model} {gain(rows, model):.3f}" for model in rows["series"].unique())
-    return f"The second half of the training time gains, in log-likelihood: {', '.join(gains)}."
+    return f"Twice the steps gain, in log-likelihood: {', '.join(gains)}."
 
 
 def lead_rows(rows: Rows, named: str, **labels: str) -> Rows:
@@ -164,7 +186,7 @@ def lead_rows(rows: Rows, named: str, **labels: str) -> Rows:
 
 
 def tables(trained: Rows, leads: Rows, keys: Sequence[str] = ()) -> list[Table]:
-    about = "On fresh tasks, for each target alone. Effort 1 has half the training time."
+    about = "On fresh tasks, for each target alone. Effort 1 has half the steps."
     return [
         Table("trained", about, trained, ["series", *keys, "effort", "seed"]),
         Table(

@@ -48,7 +48,7 @@ def decide(monkeypatch):
 
 
 def planted(study, logliks, gains=None, ceiling=0.0):
-    """A contest of calibrated models. `gains` are what the second half of the time was worth."""
+    """A contest of calibrated models. `gains` are what twice the steps were worth."""
     rows = stored(study)
     loglik = rows["series"].map(logliks).fillna(-2.0)
     loglik += rows["seed"].map(SEED_SCATTER).astype(float) * rows["series"].map(len)
@@ -129,6 +129,22 @@ def test_a_model_behind_one_that_it_contains_leaves_the_contest_open(decide):
     assert decide("few-shot", rows).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    ("half_way", "verdict"),
+    [
+        pytest.param(-0.4, "refuted", id="it stays clearly between the CNP and the ANP"),
+        pytest.param(-0.52, "inconclusive", id="it draws away from the CNP"),
+        pytest.param(-0.2, "inconclusive", id="it changes places with the ANP"),
+    ],
+)
+def test_a_ranking_that_still_moves_shows_no_difference(half_way, verdict, decide):
+    logliks = {"cnp": -0.5, "convcnp": -0.43, "anp": -0.3, "tnp": -0.1}
+    rows = planted("few-shot", logliks, gains={"convcnp": -0.43 - half_way})
+    result = decide("few-shot", rows)
+    assert result.verdict == verdict
+    assert ("no difference is shown" in result.checks[0].undecided) == (verdict != "refuted")
+
+
 def test_a_lead_in_likelihood_that_the_rmse_denies_is_no_verdict(decide):
     rows = planted("few-shot", {"cnp": -0.5, "anp": -0.3, "tnp": -0.2})
     rows["rmse"] = 1 / rows["rmse"]
@@ -147,6 +163,7 @@ def test_a_convcnp_is_not_level_with_a_tnp_that_never_ran(decide):
         pytest.param({"tnp": 0.01, "anp": 0.01}, {"anp": 1.5}, "refuted", id="an ANP suffices"),
         pytest.param({"tnp": 0.01, "convcnp": 0.01}, {}, "confirmed", id="ConvCNP out of scope"),
         pytest.param({"tnp": 0.1, "anp": 0.1}, {}, "inconclusive", id="a tie"),
+        pytest.param({"tnp": 0.05, "anp": 0.01}, {}, "inconclusive", id="the TNP trails the ANP"),
         pytest.param({"tnp": 0.01, "anp": 0.15}, {"anp": 1.3}, "inconclusive", id="unconverged"),
     ],
 )
