@@ -56,10 +56,10 @@ params:
     quick: 2
   steps:
     help: The same as in learnt-depth. Networks of others than the default have to be trained first.
-    default: 8000
+    default: 16000
   imitation_steps:
     help: The training steps of an imitator.
-    default: 1500
+    default: 6000
     quick: 30
   tasks:
     help: The tasks at each κ, of which half choose a method's size and half test it.

@@ -22,7 +22,8 @@ method: >
   each matrix's largest eigenvalue; the same
   with softmax attention on its tokens, through linear maps; and a standard TNP, with MLPs and norms. Each is
   trained at every κ from every seed, on its distance from the GP mean. Its layers share their weights and each
-  has a read-out, so one training gives every depth: 20 for the first rung, and 16 for the others. On fresh tasks,
+  has a read-out, so one training gives every depth: 20 for the first rung, and 16 for the others. The first rung's
+  read-outs are then solved by least squares, on tasks of their own. On fresh tasks,
   the depth for a given error is interpolated between two layers, and a line through its logarithm against log κ
   gives the exponent. Three laws with two parameters are fitted to all κ but one, and scored on that one. A law is
   chosen only if it leads both rivals by the whole 95% interval.
@@ -65,7 +66,7 @@ params:
     quick: 2
   steps:
     help: The steps of the shorter trainings, on 8 tasks each. The results are those of twice as many. The first rung gets half.
-    default: 8000
+    default: 16000
     quick: 80
   tasks:
     help: The test tasks at each κ.

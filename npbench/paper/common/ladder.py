@@ -126,8 +126,15 @@ class Ladder(Module):
         self, xc: Array, yc: Array, xt: Array, depth: int | None = None
     ) -> Float[Array, "layers tasks m 1"]:
         """The estimate of the GP mean after each layer, or each of the first few."""
-        _, means = self._advance(*self._start(xc, yc, xt), slice(0, depth or self.depth))
-        return means
+        layers = slice(0, depth or self.depth)
+        return self._read_out(self.features(xc, yc, xt, depth), layers)
+
+    def features(
+        self, xc: Array, yc: Array, xt: Array, depth: int | None = None
+    ) -> Float[Array, "layers tasks m dim"]:
+        """What the read-outs are given."""
+        _, features = self._advance(*self._start(xc, yc, xt), slice(0, depth or self.depth))
+        return features
 
     def loss(self, tasks: Batch) -> Array:
         """The log of each layer's squared error in GP deviations, so that all layers count alike.
@@ -138,7 +145,8 @@ class Ladder(Module):
         exact = posterior(kernel, tasks.xc, tasks.yc, tasks.xt, noise)
         wanted = self.wanted(tasks, exact.mean)
 
-        def log_errors(means: Array, layers: slice) -> Array:
+        def log_errors(features: Array, layers: slice) -> Array:
+            means = self._read_out(features, layers)
             count = means.shape[1]
             squares = (means - wanted[layers, :count]) ** 2 / exact.variance[None, :count]
             return jnp.log(squares.mean(axis=(1, 2, 3)) + NEGLIGIBLE**2) * count / len(tasks.xc)
@@ -146,11 +154,11 @@ class Ladder(Module):
         early = slice(0, self.full_layers)
         late = slice(self.full_layers, self.depth)
         tokens, kernel = self._start(tasks.xc, tasks.yc, tasks.xt)
-        tokens, means = self._advance(tokens, kernel, early)
-        terms = log_errors(means, early)
+        tokens, features = self._advance(tokens, kernel, early)
+        terms = log_errors(features, early)
         if self.depth > self.full_layers:
-            _, means = self._advance(tokens[:1], kernel[:1], late)
-            terms = jnp.append(terms, log_errors(means, late))
+            _, features = self._advance(tokens[:1], kernel[:1], late)
+            terms = jnp.append(terms, log_errors(features, late))
         return terms.mean() if self.tied else terms[-1]
 
     def wanted(self, tasks: Batch, gp_mean: Array) -> Float[Array, "layers tasks m 1"]:
@@ -169,7 +177,7 @@ class Ladder(Module):
         return self.encoder(y), kernel / _largest_eigenvalue(kernel[:, :n])
 
     def _advance(self, tokens: Array, kernel: Array, layers: slice) -> tuple[Array, Array]:
-        """The tokens after these layers, and the estimate after each."""
+        """The tokens after these layers, and the targets' features after each."""
         shared = unstack(self.layers, 0)
 
         def step(tokens: Array, own: Any) -> tuple[Array, Array]:
@@ -178,8 +186,10 @@ class Ladder(Module):
 
         stacked = None if self.tied else unstack(self.layers, layers)
         tokens, targets = jax.lax.scan(step, tokens, stacked, length=layers.stop - layers.start)
-        means = jnp.einsum("ltmd,ld->ltm", self.norm(targets), self.read_outs[layers])
-        return tokens, means[..., None]
+        return tokens, self.norm(targets)
+
+    def _read_out(self, features: Array, layers: slice) -> Array:
+        return jnp.einsum("ltmd,ld->ltm", features, self.read_outs[layers])[..., None]
 
 
 def _largest_eigenvalue(gram: Array) -> Float[Array, "tasks 1 1"]:

@@ -15,7 +15,7 @@ from npbench.training import RUN_ONCE
 
 SHIPPED = Path(__file__).parents[1] / "studies" / "trained"
 """`scripts/results/ship_study.py` copies them here from the study's folder."""
-STEPS = 8000
+STEPS = 16000
 """At an effort of 1. The results, and the networks that ship, are those of twice as many."""
 INPUTS = 4
 POINTS = 32
@@ -26,7 +26,7 @@ _CONTEXTS = 256
 _SETTINGS: dict[Rung, dict[str, Any]] = {
     # It needs the most layers, and they are cheap.
     "polynomial": {"model.layers": 20, "training.learning_rate": 0.002},
-    "attention": {"model.layers": 16, "model.full_layers": 8, "training.learning_rate": 0.004},
+    "attention": {"model.layers": 16, "model.full_layers": 8, "training.learning_rate": 0.002},
     "tnp": {"model.layers": 16, "model.full_layers": 6, "training.learning_rate": 0.01},
 }
 

@@ -1,12 +1,13 @@
 """The test tasks of a study, and how far a prediction on them is from the exact GP's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import pandas as pd
+from flax import nnx
 
 from npbench import gp
 from npbench.gp import Floats
@@ -36,6 +37,7 @@ _CHUNK = 64
 _CONTEXT_POINTS_AT_ONCE = 2048
 """Larger contexts are predicted in smaller chunks, since attention's memory grows as n²."""
 _means = jax.jit(Ladder.means, static_argnames="depth")
+_features = jax.jit(Ladder.features)
 
 
 class HeldOut(NamedTuple):
@@ -77,9 +79,23 @@ class HeldOut(NamedTuple):
 
     def by_layer(self, ladder: Ladder, depth: int | None = None) -> Floats:
         """The network's estimates of the GP mean, as (layers, tasks, targets, 1)."""
+        return self._in_chunks(partial(_means, ladder, depth=depth))
+
+    def with_best_read_outs(self, ladder: Ladder) -> Ladder:
+        """A copy of the network, whose read-outs have the least `error` on these tasks."""
+        unit = np.sqrt(self.noiseless_variance)
+        read_outs = [
+            np.linalg.lstsq((features / unit).reshape(unit.size, -1), (self.mean / unit).ravel())[0]
+            for features in self._in_chunks(partial(_features, ladder))
+        ]
+        solved = nnx.clone(ladder)
+        solved.read_outs = nnx.Param(np.array(read_outs, np.float32))
+        return solved
+
+    def _in_chunks(self, by_layer: Callable[..., Any]) -> Floats:
         inputs = cast((self.xc, self.yc, self.xt), np.float32)
         chunks = [
-            _means(ladder, *(part[start : start + _CHUNK] for part in inputs), depth=depth)
+            by_layer(*(part[start : start + _CHUNK] for part in inputs))
             for start in range(0, len(self.xc), _CHUNK)
         ]
         return np.concatenate(chunks, axis=1, dtype=float)

@@ -24,7 +24,7 @@ from npbench.paper.studies import (
 from npbench.paper.studies.depth_baselines import SHORTCUTS, baselines
 from npbench.paper.studies.depth_laws import growth
 from npbench.paper.studies.estimates import Estimate, Measurements, Rows, where
-from npbench.paper.studies.held_out import YARDSTICKS, HeldOut
+from npbench.paper.studies.held_out import TUNING, YARDSTICKS, HeldOut
 from npbench.progress import track
 from npbench.result import Check, Result, control, printed, worst
 
@@ -71,10 +71,16 @@ def untied(params: Params, seed: int) -> Training:
 
 def run(params: Params, key: PRNGKeyArray) -> Result:
     held_out = {kappa: HeldOut.of(tasks_at(kappa), params.tasks) for kappa in params.kappa}
+    tuning = {kappa: HeldOut.of(tasks_at(kappa), params.tasks, TUNING) for kappa in params.kappa}
     rows = []
     for each in track(trainings(params, key), "Scoring the networks"):
-        tasks = held_out[each.labels["kappa"]]
-        means = tasks.by_layer(each.module())
+        kappa = each.labels["kappa"]
+        module = each.module()
+        if each.series == "polynomial":
+            # Powers of K are nearly parallel, so gradient steps are slow to weigh them.
+            module = tuning[kappa].with_best_read_outs(module)
+        tasks = held_out[kappa]
+        means = tasks.by_layer(module)
         first = len(means) if each.series == "untied" else 1
         for depth in range(first, len(means) + 1):
             rows.append(each.row | {"depth": depth} | tasks.errors(means[depth - 1]))

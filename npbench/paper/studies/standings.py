@@ -137,8 +137,8 @@ def judged(comparisons: Sequence[Comparison], controls: Sequence[Check]) -> list
 def _with_controls(rows: Rows, named: str, rival: str, claims: Sequence[Check]) -> Comparison:
     """The model that an outcome goes against has to have stopped improving.
 
-    Its training of half the steps has to be level with it, and the same gain once more must not turn
-    the outcome.
+    Its shorter training has to be level with it, and the same gain once more must not turn the
+    outcome.
     """
     controls = []
     for measure, claim in zip(YARDSTICKS, claims, strict=True):

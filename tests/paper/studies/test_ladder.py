@@ -15,6 +15,7 @@ from npbench.paper.common.ladder import DIM, Ladder
 from npbench.paper.common.ladder_trainings import shipped, tasks_at, training
 from npbench.paper.studies import layer_probe
 from npbench.paper.studies.candidates import FAMILIES, System
+from npbench.paper.studies.depth_baselines import best_polynomials
 from npbench.paper.studies.held_out import HeldOut
 
 KERNEL = RBF(2.5)
@@ -67,6 +68,16 @@ def test_the_first_rung_is_a_polynomial_in_k_whose_degree_is_its_depth(tasks):
         np.linalg.lstsq(design[:, :count], mean)[1].item() / (mean @ mean) for count in (3, 4)
     ]
     assert misses[1] < 1e-8 and misses[0] > 1e-3
+
+
+def test_solved_read_outs_make_the_first_rung_the_best_polynomial(tasks):
+    ladder = trained("polynomial")
+    before = tasks.by_layer(ladder, 6)
+    solved = tasks.by_layer(tasks.with_best_read_outs(ladder), 6)
+    errors = [tasks.errors(mean)["error"] for mean in solved]
+    least = [tasks.errors(mean)["error"] for mean in best_polynomials(tasks, range(6))]
+    assert errors == pytest.approx(least, rel=0.02)
+    np.testing.assert_array_equal(tasks.by_layer(ladder, 6), before)
 
 
 def test_the_loss_weighs_each_layer_by_the_tasks_that_reach_it(float64):
