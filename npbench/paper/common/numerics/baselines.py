@@ -1,7 +1,6 @@
 """Classical estimates of the GP mean, to hold trained TNPs against. All in NumPy."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,16 +15,32 @@ PRIORS = (1e-6, 1e-3, 0.01, 0.03, 0.1, 0.3, 1.0)
 
 def smoother(tasks: Batch, bandwidth: float, prior: float) -> Floats:
     """Σwᵢyᵢ/(Σwᵢ + prior) with Gaussian weights, which returns to 0 away from the context."""
-    xc, yc, xt = map(np.asarray, (tasks.xc, tasks.yc, tasks.xt))
-    squared_distances = ((xt[:, :, None] - xc[:, None]) ** 2).sum(axis=-1)
-    weights = np.exp(-squared_distances / (2 * bandwidth**2))
-    return weights @ yc / (weights.sum(axis=-1, keepdims=True) + prior)
+    return _smoothed(_squared_distances(tasks), tasks.yc, bandwidth, [prior])[0]
 
 
 def tune_smoother(tasks: Batch, wanted: Floats) -> tuple[float, float]:
     """The bandwidth and the prior that come nearest to the `wanted` means on these tasks."""
-    settings = product(BANDWIDTHS, PRIORS)
-    return min(settings, key=lambda pair: np.linalg.norm(smoother(tasks, *pair) - wanted))
+    squared_distances = _squared_distances(tasks)
+    misses = {}
+    for bandwidth in BANDWIDTHS:
+        means = _smoothed(squared_distances, tasks.yc, bandwidth, PRIORS)
+        for prior, mean in zip(PRIORS, means, strict=True):
+            misses[bandwidth, prior] = np.linalg.norm(mean - wanted)
+    return min(misses, key=lambda setting: misses[setting])
+
+
+def _squared_distances(tasks: Batch) -> Floats:
+    xc, xt = map(np.asarray, (tasks.xc, tasks.xt))
+    return ((xt[:, :, None] - xc[:, None]) ** 2).sum(axis=-1)
+
+
+def _smoothed(
+    squared_distances: Floats, labels: Any, bandwidth: float, priors: Sequence[float]
+) -> list[Floats]:
+    weights = np.exp(-squared_distances / (2 * bandwidth**2))
+    weighted_sum = weights @ np.asarray(labels)
+    total = weights.sum(axis=-1, keepdims=True)
+    return [weighted_sum / (total + prior) for prior in priors]
 
 
 def conjugate_gradients(gram: Any, y: Any) -> Iterator[Any]:
