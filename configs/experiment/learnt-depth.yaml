@@ -65,7 +65,7 @@ params:
     default: 3
     quick: 2
   steps:
-    help: The steps of the shorter trainings, on 8 tasks each. The results are those of twice as many. The first rung gets half.
+    help: The steps of the shorter trainings, on 8 tasks each. The results are those of twice as many. The lower rungs get half.
     default: 16000
     quick: 80
   tasks:

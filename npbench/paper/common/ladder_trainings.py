@@ -26,7 +26,7 @@ _CONTEXTS = 256
 _SETTINGS: dict[Rung, dict[str, Any]] = {
     # It needs the most layers, and they are cheap.
     "polynomial": {"model.layers": 20, "training.learning_rate": 0.002},
-    "attention": {"model.layers": 16, "model.full_layers": 8, "training.learning_rate": 0.002},
+    "attention": {"model.layers": 16, "model.full_layers": 8, "training.learning_rate": 0.004},
     "tnp": {"model.layers": 16, "model.full_layers": 6, "training.learning_rate": 0.01},
 }
 
@@ -50,7 +50,7 @@ def training(rung: Rung, kappa: float, seed: int, steps: int = STEPS) -> Trainin
         **_SETTINGS[rung],
         "training.objective": "own",
         "training.batch": 8,
-        "training.steps": steps // 2 if rung == "polynomial" else steps,
+        "training.steps": steps if rung == "tnp" else steps // 2,
     }
     model = f"{Ladder.__module__}:{Ladder.__name__}"
     return Training({"kappa": float(kappa)}, model, tasks_at(kappa), settings, seed, called=rung)

@@ -163,7 +163,7 @@ def conclude(params: Params, measurements: Measurements) -> Result:
     ]
     figure = Figure(
         name="few_shot",
-        caption=f"Sine waves from eight points, after {params.seconds:g} seconds of training. Bars "
+        caption=f"Sine waves from eight points, after {rows['steps'].max():,} steps. Bars "
         "are medians, and whiskers span the seeds.",
         panels=[contest.panel(ceiling, "Bayes", series=CONTEST.models(params))],
     )

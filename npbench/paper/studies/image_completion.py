@@ -107,8 +107,8 @@ def conclude(params: Params, measurements: Measurements) -> Result:
     ]
     figure = Figure(
         name="images",
-        caption=f"Completing digits that no model has seen, after {params.seconds:g} seconds of "
-        "training. Bars are medians, and whiskers span the seeds.",
+        caption=f"Completing digits that no model has seen, after {rows['steps'].max():,} steps. "
+        "Bars are medians, and whiskers span the seeds.",
         panels=[contest.panel(linear["loglik"], "the images' own Gaussian")],
     )
     checks = contest.unless_brief(judge(rows, rival, linear["loglik"]), params)

@@ -137,8 +137,8 @@ def conclude(params: Params, measurements: Measurements) -> Result:
     )
     figure = Figure(
         name="field",
-        caption=f"Heights in a part of the map that no model has seen, after {params.seconds:g} "
-        "seconds of training. Bars are medians, and whiskers span the seeds.",
+        caption=f"Heights in a part of the map that no model has seen, after "
+        f"{rows['steps'].max():,} steps. Bars are medians, and whiskers span the seeds.",
         panels=[
             contest.panel(loglik, "best linear prediction", f"{name} samples", sampling=name)
             for name, loglik in linear.items()
