@@ -15,7 +15,7 @@ Measured = Mapping[str, Any]
 
 
 def recommend(found: Measured) -> tuple[str, list[Reason]]:
-    """The model that did best for its training time on like tasks, by its name in `train`."""
+    """The model that did well after the least training on like tasks, by its name in `train`."""
     if not found["structured"]:
         text = "y is noise about a fixed mean, and a CNP's summary holds a mean and a variance."
         return "cnp", [Reason(text, ["theorem3"], "the fitted GP, which found no correlation.")]
@@ -44,9 +44,9 @@ def amount(value: float | list[float], unit: str | None = None) -> str:
 
 def _squaring(runner_up: str) -> Reason:
     return Reason(
-        "After 30 seconds of training each, squaring-np was the best of five small models or close "
-        "to it on waves, in optimisation and on one real field. Longer training may change that "
-        f"order. It starts as a GP, so it needs few rows. The second choice is {runner_up}.",
+        "With a quarter of the others' steps, squaring-np came within 0.12 nats of the best of "
+        "five small models on waves and on one real field, and matched it in optimisation. It "
+        f"starts as a GP, so it needs few rows. The second choice is {runner_up}.",
         ["few-shot", "bayesian-optimisation", "spatial-field"],
         "data that is roughly Gaussian. With thousands of examples that are far from it, such as "
         "images, test the others with --verify (image-completion).",
@@ -55,8 +55,8 @@ def _squaring(runner_up: str) -> Reason:
 
 def _convcnp(found: Measured) -> Reason:
     return Reason(
-        "The inputs lie on a grid and the process looks stationary. On one such field, a briefly "
-        "trained ConvCNP was level with a TNP of three times its size. It has to see "
+        "The inputs lie on a grid and the process looks stationary. On one such field, a "
+        "ConvCNP was level with a TNP of three times its size. It has to see "
         f"{amount(found['receptive_field'], found['x_unit'])} to either side.",
         ["spatial-field", "irregularity", "theorem56"],
         "a context that fills much of the grid; on sparse samples the TNP was ahead.",
@@ -75,9 +75,9 @@ def _tnp() -> Reason:
 
 def _simpler() -> Reason:
     return Reason(
-        "After 30 seconds of training, a CNP and an ANP were behind a TNP on sine waves and on a "
-        "real field, and level with it on small images. That shows how fast they learn, and not "
-        "what they can represent.",
+        "After the same steps, a CNP and an ANP were behind a TNP on sine waves and on a real "
+        "field, and a little behind on small images. That shows what they learn, and not what they "
+        "can represent.",
         ["few-shot", "image-completion", "spatial-field"],
         "a short training. A CNP does reach the ceiling on a family that is linear and known.",
     )
