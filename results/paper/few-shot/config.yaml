@@ -2,6 +2,6 @@ experiment: few-shot
 profile: paper
 seed: 0
 rivals: [anp, convcnp, tnp, squaring-np]
-seconds: 30.0
+seconds: 60.0
 seeds: 3
 tasks: 2048

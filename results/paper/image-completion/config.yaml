@@ -2,6 +2,6 @@ experiment: image-completion
 profile: paper
 seed: 0
 rivals: [cnp, convcnp, tnp, squaring-np]
-seconds: 30.0
+seconds: 60.0
 seeds: 3
 tasks: 2048

@@ -6,5 +6,5 @@ error: 0.3
 relative_error: 0.1
 depths: [1, 2, 4]
 seeds: 3
-steps: 8000
+steps: 16000
 tasks: 2048

@@ -2,6 +2,6 @@ experiment: spatial-field
 profile: paper
 seed: 0
 rivals: [cnp, anp, tnp, squaring-np]
-seconds: 30.0
+seconds: 60.0
 seeds: 3
 tasks: 2048

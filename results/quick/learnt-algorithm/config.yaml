@@ -5,6 +5,6 @@ kappa: [1000.0]
 depth: 4
 solvers: [chebyshev]
 seeds: 2
-steps: 8000
+steps: 16000
 imitation_steps: 30
 tasks: 64

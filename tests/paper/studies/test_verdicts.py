@@ -86,12 +86,11 @@ def outcome(result, words):
         "few-shot",
         "image-completion",
         "bayesian-optimisation",
-        "spatial-field",
         "context-growth",
         "irregularity",
     ],
 )
-def test_the_stored_short_trainings_decide_nothing(study, decide):
+def test_stored_trainings_that_miss_a_rule_decide_nothing(study, decide):
     assert decide(study, stored(study)).verdict == "inconclusive"
 
 
