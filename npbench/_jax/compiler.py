@@ -14,17 +14,22 @@ _HAS_OLDER_GENERATOR = _JAXLIB.startswith("0.10.")
 CPU_DEFAULTS: dict[str, Any] = {
     "xla_backend_optimization_level": 1,
     "xla_llvm_disable_expensive_passes": True,
+    "xla_cpu_prefer_vector_width": 512,
 }
 """The options of every program that npbench compiles for a CPU, unless it gives others.
 
-LLVM's further passes take a third of the compiler's time, and make no step faster.
+LLVM's further passes take a third of the compiler's time, and make no step faster. Unless it is
+asked, it leaves half of AVX-512's width unused.
 """
 
 LONG_LIVED: dict[str, Any] = {}
 """`compiler_options` for a program that runs for much longer than it compiles."""
 
+PLAIN_SUMS: dict[str, Any] = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
+"""For a gradient step, whose noise dwarfs rounding. XLA's sums in stages are exacter but slower."""
+
 RUN_ONCE: dict[str, Any] = {"xla_backend_optimization_level": 0}
-"""For one with next to nothing to do. It compiles in half the time, and runs far slower."""
+"""For a program with next to nothing to do. It compiles in half the time, and runs far slower."""
 
 if _HAS_OLDER_GENERATOR:
     # It needs up to half the time and memory, for programs a fifth slower. To cut a small

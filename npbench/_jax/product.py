@@ -13,6 +13,8 @@ from jax.interpreters import ad, batching, mlir
 from jaxtyping import Array
 
 _product = Primitive("product")
+_FEW_TERMS = 8
+_FEW_ENTRIES = 128
 
 
 def product(a: Array, b: Array) -> Array:
@@ -48,9 +50,20 @@ def _batch(operands: Any, axes: Any, **precision: Any) -> tuple[Array, int]:
     return _product.bind(a, b, **precision), 0
 
 
+def _on_a_cpu(a: Array, b: Array, **precision: Any) -> Array:
+    """Tiny matrices as a sum of outer products, which is one loop and not a call for each."""
+    rows, terms = a.shape[-2:]
+    is_tiny = 0 < terms <= _FEW_TERMS and rows * b.shape[-1] <= _FEW_ENTRIES
+    if not is_tiny:
+        return jnp.matmul(a, b, **precision)
+    first, *others = (a[..., :, term, None] * b[..., term, None, :] for term in range(terms))
+    return sum(others, first)
+
+
 _product.def_impl(jnp.matmul)
 _product.def_abstract_eval(lambda a, b, **_: a.update(shape=(*a.shape[:-1], b.shape[-1])))
 mlir.register_lowering(_product, mlir.lower_fun(jnp.matmul, multiple_results=False))
+mlir.register_lowering(_product, mlir.lower_fun(_on_a_cpu, multiple_results=False), "cpu")
 ad.defjvp(
     _product,
     lambda da, a, b, **precision: _product.bind(da, b, **precision),

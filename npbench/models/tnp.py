@@ -110,6 +110,7 @@ class TNP(Module):
                 rngs=rngs,
             )
 
+        self.deterministic = True  # Flax's name for "not in training". `train()` clears it.
         self.dim = dim
         self.scores = scores
         self.cross_attend = cross_attend
@@ -189,7 +190,9 @@ class TNP(Module):
         """The tokens from `first` on, after every layer has attended to the first n."""
         positions = self._positions(x)
         all_but_last = unstack(self.layers, slice(-1))
-        tokens, _ = _apply_layers(all_but_last, self.encoder(x, y), mask, positions, n)
+        # A loop copies every intermediate for the gradient; without one, depth is slow to compile.
+        unroll = not self.deterministic and 0 < stack_depth(all_but_last) <= _UNROLLED_LAYERS
+        tokens, _ = _apply_layers(all_but_last, self.encoder(x, y), mask, positions, n, unroll)
         # Nothing reads the context after the last layer, so that one may skip it. To skip only a
         # few tokens is not worth the compilation of a layer with other shapes.
         skipped = first if 4 * first > x.shape[-2] else 0
@@ -207,6 +210,7 @@ def _apply_layers(
     mask: Array | None,
     positions: Array | None,
     context: int | None = None,
+    unroll: bool = False,
 ) -> tuple[Array, Array]:
     """The tokens after the last layer, and after each."""
 
@@ -214,6 +218,4 @@ def _apply_layers(
         tokens = layer(tokens, mask, positions, context)
         return tokens, tokens
 
-    # A loop copies every intermediate for the gradient; without one, depth is slow to compile.
-    shallow = 0 < stack_depth(layers) <= _UNROLLED_LAYERS
-    return jax.lax.scan(step, tokens, layers, unroll=shallow and context is not None)
+    return jax.lax.scan(step, tokens, layers, unroll=unroll)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, Self, TypeVar
 
 import jax
@@ -73,7 +74,7 @@ class Linear(Module):
     @classmethod
     def of(cls, kernel: ArrayLike, bias: ArrayLike | None = None) -> Self:
         """The map with these weights. In a stack of layers they have a leading axis."""
-        linear = nnx.eval_shape(lambda: cls(1, 1, bias=bias is not None, rngs=nnx.Rngs(0)))
+        linear = nnx.clone(_outline(cls, bias is not None))
         linear.kernel = parameter(kernel)
         linear.bias = None if bias is None else parameter(bias)
         return linear
@@ -83,6 +84,11 @@ class Linear(Module):
         blocks = jnp.split(self.kernel[...], boundaries)
         total = add_up(project(x, block) for x, block in zip(inputs, blocks, strict=True))
         return total if self.bias is None else total + tiled_like(self.bias[...], total)
+
+
+@cache
+def _outline(linear: type[Linear], bias: bool) -> Any:
+    return nnx.eval_shape(lambda: linear(1, 1, bias=bias, rngs=nnx.Rngs(0)))
 
 
 class MLP(Module):

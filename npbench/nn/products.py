@@ -10,12 +10,18 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from npbench._jax.product import transposed
+
 
 def project(x: Array, matrix: Array) -> Array:
     """x @ matrix, with the leading axes of x as the rows of one product."""
     if matrix.ndim > 2:
         return x @ matrix
-    return (jax.lax.collapse(x, 0, -1) @ matrix).reshape(*x.shape[:-1], matrix.shape[-1])
+    inputs, outputs = matrix.shape
+    if inputs >= 2 * outputs > 2:
+        # The gradient xᵀG is then taken as (Gᵀx)ᵀ, and XLA has the narrower side to turn over.
+        matrix = transposed(matrix).mT
+    return (jax.lax.collapse(x, 0, -1) @ matrix).reshape(*x.shape[:-1], outputs)
 
 
 def tiled_like(vector: Array, x: Array) -> Array:

@@ -98,6 +98,8 @@ LOOKS = {
     "conjugate_gradients": Look(OLIVE, "*"),
     "trained": Look(GREEN, "D"),
     "trained_linear": Look(GREEN, "D"),
+    "polynomial": Look(GREEN, "D"),
+    "attention": Look(ORANGE, "s"),
     "squaring": Look(RED, "^"),
     "printed": Look(PINK, "X"),
     "control": Look(GREY, "x"),

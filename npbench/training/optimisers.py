@@ -3,7 +3,7 @@
 Muon is npbench's own, because `optax.contrib.muon` takes other steps and keeps another state. It
 corrects the two terms of Nesterov's momentum for their bias by different factors, which changes the
 early steps by up to a tenth. And it has no second moment for a matrix, which checkpoints hold. Its
-Newton–Schulz iteration is the same as the one here, but is private.
+Newton–Schulz iteration is the same as npbench's, but is private.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,8 @@ from jaxtyping import Array
 from npbench._jax.packing import pack
 from npbench._jax.pytrees import STATIC, pytree
 from npbench.errors import InputError
-from npbench.training.matrices import Layout, layouts
+from npbench.training.matrices import layouts
+from npbench.training.orthogonal import orthogonalised
 from npbench.training.parts import Parts
 
 _B1 = 0.9
@@ -100,44 +101,22 @@ class Muon(Adam):
         if parts.packing is not None:
             unpacked = map(parts.packing.unpack, (adam, momentum, gradient))
             return pack(self._direction(*unpacked, parts=parts.unpacked()))
-        leaves = zip(
-            layouts(adam, parts.joined()),
-            jax.tree.leaves(adam),
-            jax.tree.leaves(momentum),
-            jax.tree.leaves(gradient),
-            strict=True,
-        )
-        directions = [self._of_array(*leaf) for leaf in leaves]
-        return jax.tree.unflatten(jax.tree.structure(adam), directions)
-
-    def _of_array(
-        self, layout: Layout | None, adam: Array, momentum: Array, gradient: Array
-    ) -> Array:
-        """It is Adam's direction, unless the array holds matrices that are wide."""
-        if layout is None or min(layout.sides(adam)) < self.narrowest:
-            return adam
-        momentum = layout.to_matrices(momentum)
-        gradient = layout.to_matrices(gradient)
-        nesterov = _B1 * momentum + (1 - _B1) * gradient
-        scale = _RMS * max(layout.sides(adam)) ** 0.5
-        return layout.to_kernel(scale * orthogonalised(nesterov), like=adam)
-
-
-def orthogonalised(matrices: Array) -> Array:
-    """The same singular vectors, with all but tiny singular values between 0.65 and 1.25.
-
-    Five Newton–Schulz steps map each singular value s ≤ 1 to 3.4445 s − 4.775 s³ + 2.0315 s⁵.
-    """
-    rows, columns = matrices.shape[-2:]
-    if rows > columns:  # XXᵀ is then the smaller product.
-        return orthogonalised(matrices.mT).mT
-
-    def newton_schulz(_: Array, x: Array) -> Array:
-        gram = x @ x.mT.conj()
-        return 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
-
-    norm = jnp.linalg.norm(matrices, axis=(-2, -1), keepdims=True)
-    return jax.lax.fori_loop(0, 5, newton_schulz, matrices / (norm + 1e-12))
+        directions, structure = jax.tree.flatten(adam)
+        momenta = jax.tree.leaves(momentum)
+        gradients = jax.tree.leaves(gradient)
+        kernels = {
+            index: layout
+            for index, layout in enumerate(layouts(adam, parts.joined()))
+            if layout is not None and min(layout.sides(directions[index])) >= self.narrowest
+        }
+        nesterov = [
+            layout.to_matrices(_B1 * momenta[index] + (1 - _B1) * gradients[index])
+            for index, layout in kernels.items()
+        ]
+        for index, matrices in zip(kernels, orthogonalised(nesterov), strict=True):
+            scale = _RMS * max(matrices.shape[-2:]) ** 0.5
+            directions[index] = kernels[index].to_kernel(scale * matrices, like=directions[index])
+        return jax.tree.unflatten(structure, directions)
 
 
 def _clipped(gradient: Any) -> Any:

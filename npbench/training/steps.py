@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array
 
-from npbench._jax.compiler import LONG_LIVED
+from npbench._jax.compiler import LONG_LIVED, PLAIN_SUMS
 from npbench._jax.packing import pack
 from npbench.errors import InputError
 from npbench.training.optimisers import Optimiser
@@ -113,5 +113,5 @@ def _steps(
     return jax.lax.fori_loop(0, count, step, (state, jnp.zeros(CHUNK)))
 
 
-_for_long = jax.jit(_steps, compiler_options=LONG_LIVED)
-_for_short = jax.jit(_steps)
+_for_long = jax.jit(_steps, compiler_options=PLAIN_SUMS | LONG_LIVED)
+_for_short = jax.jit(_steps, compiler_options=PLAIN_SUMS)

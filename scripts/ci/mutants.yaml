@@ -148,8 +148,8 @@ objectives:
     judge: training/test_objectives.py
   muon-forgets-its-momentum:
     module: training/optimisers
-    sound: 'orthogonalised(nesterov)'
-    faulty: 'orthogonalised(gradient)'
+    sound: '_B1 * momenta[index] + (1 - _B1) * gradients[index]'
+    faulty: 'gradients[index]'
     judge: training/test_optimisers.py
 
 scores:

@@ -5,7 +5,7 @@ import pytest
 from npbench._jax.product import product
 
 
-@pytest.mark.parametrize("shapes", [((2, 7, 3), (2, 3, 5)), ((3, 7), (2, 7, 5))])
+@pytest.mark.parametrize("shapes", [((2, 7, 3), (2, 3, 5)), ((3, 9), (2, 9, 5))])
 def test_every_derivative_is_that_of_the_usual_product(shapes):
     rng = np.random.default_rng(0)
     a, b = (rng.standard_normal(shape, "float32") for shape in shapes)

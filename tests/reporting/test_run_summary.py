@@ -51,8 +51,9 @@ def test_every_experiment_opens_with_its_claim_and_its_verdict(output, name, pro
     # The measurement is the run's own number, in a sentence and not under the check's name.
     assert f"{found.deciding_check.measured:.4g}" in found.measurement
     assert f"“{found.deciding_check.name}”" not in found.measurement
-    assert bool(found.fault) == (result.verdict in ("refuted", "corrected"))
-    assert bool(found.correction) == (result.verdict in ("refuted", "corrected", "open"))
+    if not experiment.is_study:  # A hypothesis that fails is no erratum.
+        assert bool(found.fault) == (result.verdict in ("refuted", "corrected"))
+        assert bool(found.correction) == (result.verdict in ("refuted", "corrected", "open"))
 
 
 def test_a_refutation_leads_to_its_proofs_and_then_to_every_check(output):

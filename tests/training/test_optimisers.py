@@ -7,7 +7,8 @@ from npbench.tasks import GPTasks
 from npbench.tasks.buckets import worthwhile_buckets
 from npbench.tasks.compose import compose_tasks
 from npbench.training.compose import compose_training
-from npbench.training.optimisers import Adam, Muon, orthogonalised
+from npbench.training.optimisers import Adam, Muon
+from npbench.training.orthogonal import orthogonalised
 
 RNG = np.random.default_rng(0)
 SHAPES = {"kernel": (2, 20, 16), "narrow kernel": (20, 2), "bias": (20, 16)}
@@ -21,7 +22,7 @@ def draw(size=1.0):
 def test_orthogonalising_keeps_the_singular_vectors_and_evens_out_the_values(shape):
     matrices = RNG.standard_normal(shape, "float32")
     u, _, vt = np.linalg.svd(matrices, full_matrices=False)
-    inner = u.mT @ np.asarray(orthogonalised(matrices)) @ vt.mT
+    inner = u.mT @ np.asarray(orthogonalised([matrices])[0]) @ vt.mT
     values = np.diagonal(inner, axis1=-2, axis2=-1)
     assert values.min() > 0.65 and values.max() < 1.25
     np.testing.assert_allclose(inner, values[..., None] * np.eye(inner.shape[-1]), atol=1e-3)

@@ -14,7 +14,8 @@ from npbench.models import Normal
 from npbench.tasks import Batch
 from npbench.training import checkpoints, fit, resumable, steps, weights
 from npbench.training.compose import compose_training
-from npbench.training.optimisers import Muon, orthogonalised
+from npbench.training.optimisers import Muon
+from npbench.training.orthogonal import orthogonalised
 from npbench.training.parts import Parts
 
 RNG = np.random.default_rng(0)
@@ -72,7 +73,7 @@ def test_a_complex_model_is_trained_saved_and_scored(tmp_path, precision):
 def test_a_complex_matrix_is_orthogonalised_to_a_unitary_one():
     matrix = (RNG.normal(size=(16, 40)) + 1j * RNG.normal(size=(16, 40))).astype("complex64")
     u, _, vh = np.linalg.svd(matrix, full_matrices=False)
-    inner = u.conj().T @ np.asarray(orthogonalised(matrix)) @ vh.conj().T
+    inner = u.conj().T @ np.asarray(orthogonalised([matrix])[0]) @ vh.conj().T
     np.testing.assert_allclose(inner, np.eye(16), atol=0.35)
     np.testing.assert_allclose(inner, np.diag(np.diag(inner).real), atol=1e-3)
 

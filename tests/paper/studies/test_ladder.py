@@ -70,13 +70,15 @@ def test_the_first_rung_is_a_polynomial_in_k_whose_degree_is_its_depth(tasks):
     assert misses[1] < 1e-8 and misses[0] > 1e-3
 
 
-def test_solved_read_outs_make_the_first_rung_the_best_polynomial(tasks):
+def test_solved_read_outs_make_the_first_rung_the_best_polynomial(float64):
+    # On a few tasks, the 32 weights of a read-out would fit the features' rounding too.
+    tasks = HeldOut.of(tasks_at(100), 1024)
     ladder = trained("polynomial")
     before = tasks.by_layer(ladder, 6)
     solved = tasks.by_layer(tasks.with_best_read_outs(ladder), 6)
     errors = [tasks.errors(mean)["error"] for mean in solved]
     least = [tasks.errors(mean)["error"] for mean in best_polynomials(tasks, range(6))]
-    assert errors == pytest.approx(least, rel=0.02)
+    assert errors == pytest.approx(least, rel=0.01)
     np.testing.assert_array_equal(tasks.by_layer(ladder, 6), before)
 
 
