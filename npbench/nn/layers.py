@@ -13,7 +13,7 @@ from jax.core import Tracer
 from jax.typing import ArrayLike
 from jaxtyping import Array
 
-from npbench.nn.products import add_up, project, row_mean, tiled_like
+from npbench.nn.products import add_up, for_each_task, project, row_mean, tiled_like
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -82,7 +82,8 @@ class Linear(Module):
     def __call__(self, *inputs: Array) -> Array:
         boundaries = np.cumsum([x.shape[-1] for x in inputs])[:-1]
         blocks = jnp.split(self.kernel[...], boundaries)
-        total = add_up(project(x, block) for x, block in zip(inputs, blocks, strict=True))
+        terms = [project(x, block) for x, block in zip(inputs, blocks, strict=True)]
+        total = add_up(for_each_task(terms))
         return total if self.bias is None else total + tiled_like(self.bias[...], total)
 
 

@@ -4,7 +4,7 @@ On a CPU, XLA has fast kernels for products of two matrices, and slow ones for s
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -28,9 +28,24 @@ def tiled_like(vector: Array, x: Array) -> Array:
     """`vector` in the shape of x, as a product with ones, so that its gradient is a product too."""
     if vector.ndim > 1:
         return jnp.broadcast_to(vector, x.shape)
-    # Without the barrier, XLA would turn it back into a sum.
-    ones = jax.lax.optimization_barrier(jnp.ones((math.prod(x.shape[:-1]), 1), vector.dtype))
-    return (ones @ vector[None]).reshape(*x.shape[:-1], len(vector))
+    return _repeated(vector[None], math.prod(x.shape[:-1])).reshape(*x.shape[:-1], len(vector))
+
+
+def for_each_task(terms: Sequence[Array]) -> list[Array]:
+    """The terms of a sum, with any that all the tasks share repeated, again as a product."""
+    shape = jnp.broadcast_shapes(*(term.shape for term in terms))
+
+    def is_shared(term: Array) -> bool:
+        return term.ndim == len(shape) > 2 and len(term) < shape[0]
+
+    return [_repeated(term, shape[0]) if is_shared(term) else term for term in terms]
+
+
+def _repeated(single: Array, count: int) -> Array:
+    """Along the first axis, whose length is one."""
+    # Without the barrier, XLA would turn the gradient back into a sum.
+    ones = jax.lax.optimization_barrier(jnp.ones((count, 1), single.dtype))
+    return (ones @ single.reshape(1, single.size)).reshape(count, *single.shape[1:])
 
 
 def add_up(terms: Iterable[Array]) -> Array:

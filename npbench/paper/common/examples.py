@@ -85,7 +85,8 @@ def learn(
 
 
 def _minibatch_error(examples: Batch, mean_square: Array, model: Any, key: PRNGKeyArray) -> Array:
-    rows = jax.random.randint(key, (_BATCH_SIZE,), 0, len(examples.yc))
+    # `randint` draws thrice, to remove a bias that is below 10⁻⁵ here.
+    rows = jax.random.bits(key, (_BATCH_SIZE,), np.uint32) % len(examples.yc)
     batch = examples.take(rows)
     errors = mean_of(model, *batch.inputs) - batch.yt
     return (errors**2).mean() / mean_square

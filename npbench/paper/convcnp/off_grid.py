@@ -95,7 +95,6 @@ def cnn_jacobian(model: ConvCNP, x: Float[Array, " n"]) -> Float[Array, "n n"]:
     return jax.jacfwd(output)(signal[:, 0])
 
 
-@partial(jax.jit, static_argnames=("n", "activation"))
 def _network(key: Array, n: int, activation: Any) -> ConvCNP:
     rngs = nnx.Rngs(key)
     model = ConvCNP(grid=ring(n), channels=12, decoder_depth=0, activation=activation, rngs=rngs)

@@ -111,7 +111,6 @@ def train_replicates(source: GPTasks, params: Params, key: PRNGKeyArray) -> list
     return replicates
 
 
-@jax.jit
 def random_models(key: Array) -> tuple[ConvCNP, Companions]:
     shared: dict[str, Any] = {"width": 32, "activation": "gelu", "rngs": nnx.Rngs(key)}
     convcnp = ConvCNP(grid=GRID, channels=CHANNELS, layers=2, normalise=False, **shared)

@@ -1,6 +1,5 @@
 """Propositions 21 and 51: without a CNN, kernel smoothers are exact and GP means out of reach."""
 
-from functools import partial
 from itertools import product
 from typing import Annotated
 
@@ -132,7 +131,6 @@ def gp_collision(kernel: Kernel, dim: int, params: BarrierParams, key: PRNGKeyAr
     return find_collision(summary, target, space, search_key)
 
 
-@partial(jax.jit, static_argnames="dim")
 def _random_model(key: Array, dim: int) -> PureConvCNP:
     return PureConvCNP(
         dim=dim,

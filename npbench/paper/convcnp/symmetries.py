@@ -64,7 +64,6 @@ def train_on_orbits(name: str, task: str, n: int, steps: int, key: PRNGKeyArray)
     return cast(learnt, float)
 
 
-@partial(jax.jit, static_argnames="name")
 def _model(key: Array, name: str) -> ANP | ConvCNP:
     """Their parameter counts agree to within 2%."""
     shared: dict[str, Any] = {"decoder_depth": 1, "activation": "gelu", "rngs": nnx.Rngs(key)}

@@ -1,7 +1,6 @@
 """Theorem 23: an ANP can break translation symmetry, and a ConvCNP can count and couple."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import product
 from typing import Annotated, Any, NamedTuple
 
@@ -165,7 +164,6 @@ def shift_witness() -> pd.DataFrame:
     return pd.concat(frames)
 
 
-@partial(jax.jit, static_argnames="dim")
 def _random_anp(key: Array, dim: int) -> ANP:
     rngs = nnx.Rngs(key)
     return ANP(dim=dim, width=16, encoder_depth=1, decoder_depth=0, activation="tanh", rngs=rngs)

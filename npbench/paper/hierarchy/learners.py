@@ -16,12 +16,12 @@ from npbench.paper.common.single_precision import single_precision
 from npbench.paper.hierarchy import GRID
 from npbench.paper.hierarchy.map_examples import TARGETS, Examples
 from npbench.tasks import Batch
-from npbench.training import Packing, cast, fit, pack, train_once
+from npbench.training import Muon, Packing, cast, fit, pack, train_once
 
 DIM = 12
 LAYERS = 3
 BATCH = 16
-LEARNING_RATE = 1e-2
+LEARNING_RATE = 0.03
 MEAN_COLUMN = slice(0, 1)
 COVARIANCE_COLUMNS = slice(1, None)
 """Every answer is padded to [mean | covariance], so that the map is only data."""
@@ -77,11 +77,9 @@ class Learner:
 
     def __init__(self, name: str, key: PRNGKeyArray, layers: int = LAYERS) -> None:
         with single_precision():
-            model = build(name, nnx.Rngs(key))
+            self.model = build(name, nnx.Rngs(key))
         self.key = key
-        self.packing = Packing.of(model)
-        self.weights = pack(model)
-        self.weight_mask = pack(_first_layers_mask(model, layers))
+        self.weight_mask = pack(_first_layers_mask(self.model, layers))
 
     @property
     def parameters(self) -> int:
@@ -91,26 +89,27 @@ class Learner:
         """Train afresh, and return the relative squared error on the held-out examples."""
         is_mean = examples.training.yt.shape[-1] == 1
         columns = MEAN_COLUMN if is_mean else COVARIANCE_COLUMNS
-        predict = Partial(_outputs, self.packing, self.weight_mask)
         with single_precision():
-            weights = self._train(examples.training, columns, steps, stage)
-            outputs = evaluate(predict, weights, examples.held_out)
+            model = self._train(examples.training, columns, steps, stage)
+            outputs = evaluate(Partial(_outputs, self.weight_mask), model, examples.held_out)
         return relative_error(outputs[..., columns], examples.held_out)
 
-    def _train(self, training: Batch, columns: slice, steps: int, stage: str) -> Array:
+    def _train(self, training: Batch, columns: slice, steps: int, stage: str) -> Any:
         answers = np.zeros((TRAINING, TARGETS, 1 + TARGETS))
         answers[..., columns] = training.yt
         # With these, a batch's loss estimates the relative squared error.
         column_scales = np.zeros(1 + TARGETS)
         column_scales[columns] = TRAINING / BATCH / np.sum(training.yt**2)
         padded, column_scales = cast((training._replace(yt=answers), column_scales), np.float32)
-        loss = Partial(_loss, self.packing, self.weight_mask, padded, column_scales)
+        loss = Partial(_loss, self.weight_mask, padded, column_scales)
+        # Filters and first layers have far to go, so they take longer steps than the matrices.
+        optimiser = Muon(LEARNING_RATE, steps, b2=0.95, narrowest=8, rms=0.15)
 
-        def train(weights: Any) -> Any:
-            return fit(weights, loss, self.key, steps, LEARNING_RATE, stage=stage).model
+        def train(model: Any) -> Any:
+            return fit(model, loss, self.key, steps, optimiser=optimiser, stage=stage).model
 
         recipe = ("target map", self.parameters, steps, crc32(answers.tobytes()))
-        return train_once(recipe, self.key, self.weights, train)
+        return train_once(recipe, self.key, self.model, train)
 
 
 def _first_layers_mask(model: Any, layers: int) -> Any:
@@ -126,10 +125,10 @@ def _first_layers_mask(model: Any, layers: int) -> Any:
     return jax.tree.map_with_path(mask, model)
 
 
-def _outputs(packing: Packing, weight_mask: Array, weights: Array, examples: Batch) -> Array:
+def _outputs(weight_mask: Array, model: Any, examples: Batch) -> Array:
     """[mean | covariance] at the targets."""
-    model = packing.unpack(weights * weight_mask)
-    predictive = model(examples.xc, examples.yc, examples.xt)
+    masked = Packing.of(model).unpack(pack(model) * weight_mask)
+    predictive = masked(examples.xc, examples.yc, examples.xt)
     if isinstance(predictive, Normal):
         covariance = diagonal_matrix(predictive.std[..., 0] ** 2)
     else:
@@ -138,15 +137,10 @@ def _outputs(packing: Packing, weight_mask: Array, weights: Array, examples: Bat
 
 
 def _loss(
-    packing: Packing,
-    weight_mask: Array,
-    examples: Batch,
-    column_scales: Array,
-    weights: Array,
-    key: Array,
+    weight_mask: Array, examples: Batch, column_scales: Array, model: Any, key: Array
 ) -> Array:
     # The key is already random bits, and the examples are in random order.
     start = jax.random.key_data(key)[0] % (TRAINING - BATCH + 1)
     batch = jax.tree.map(lambda array: jax.lax.dynamic_slice_in_dim(array, start, BATCH), examples)
-    errors = _outputs(packing, weight_mask, weights, batch) - batch.yt
+    errors = _outputs(weight_mask, model, batch) - batch.yt
     return jnp.sum(column_scales * errors**2)
