@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from unittest.mock import patch
@@ -7,9 +8,9 @@ import pytest
 import scipy.linalg  # noqa: F401, as it brings a BLAS of its own.
 from threadpoolctl import threadpool_limits
 
+from npbench._jax import programs
 from npbench._jax.cache import cache_compilations
 from npbench._jax.compiler import CPU_DEFAULTS, RUN_ONCE
-from npbench._jax.programs import release_if_full
 from npbench._jax.workarounds import workarounds
 from npbench.cli import main
 from npbench.runs.execute import execute
@@ -25,6 +26,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Most tests spend their time compiling tiny programs, which XLA then need not optimise.
 USUAL_OPTIONS = dict(CPU_DEFAULTS)
 CPU_DEFAULTS.update(RUN_ONCE)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Every module is now imported, and need not be searched for garbage again.
 
 
 def optimising():
@@ -48,7 +53,10 @@ def safe_jax():
 @pytest.fixture(autouse=True)
 def room_for_programs():
     """Programs are released between tests, so that none that counts compilations sees it happen."""
-    release_if_full(share=0.3)
+    before = programs._new_programs
+    yield
+    if programs._new_programs != before:  # Counting the maps takes longer than most tests.
+        programs.release_if_full(share=0.3)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-_ROWS, _COLUMNS = 32, 64
+_ROWS, _COLUMNS = 16, 64
 """Matrices are stacked if their sides round up to the same multiples of these."""
 
 

@@ -15,7 +15,7 @@ from npbench.config.params import Parameters, Seeds, Steps
 from npbench.figures import Figure, Lines, Panel
 from npbench.gp import RBF, KernelName, make_kernel
 from npbench.models import CNP, ConvCNP, PureConvCNP
-from npbench.nn import MLP, Grid, parameter
+from npbench.nn import MLP, Grid
 from npbench.paper.common.constructions.stationary_smoother import stationary_smoother
 from npbench.paper.common.single_precision import single_precision
 from npbench.paper.convcnp import Instances
@@ -188,13 +188,18 @@ def spacing_table(
 
 
 def refined(model: ConvCNP, factor: int) -> ConvCNP:
-    """Zeros between the taps keep the same continuous network on a grid `factor` times as fine."""
-    taps = model.cnn.kernel[...]
+    """The same continuous network on a grid `factor` times as fine.
+
+    Its taps stay a whole cell apart, so the CNN acts on each of `factor` interleaved grids alone.
+    """
+
+    def on_each_grid(r: Array, _: Grid) -> Array:
+        interleaved = r.reshape(*r.shape[:-2], GRID.points, factor, CHANNELS).swapaxes(-2, -3)
+        return model.cnn(interleaved, GRID).swapaxes(-2, -3).reshape(r.shape)
+
     fine = nnx.clone(model)
     fine.grid = Grid(GRID.start, GRID.spacing / factor, GRID.points * factor, periodic=True)
-    fine.cnn.support = (model.cnn.support - 1) * factor + 1
-    zeros = jnp.zeros((len(taps), fine.cnn.support, CHANNELS, CHANNELS))
-    fine.cnn.kernel = parameter(zeros.at[:, ::factor].set(taps))
+    fine.cnn = on_each_grid
     return fine
 
 
@@ -210,7 +215,7 @@ def _grid_error(model: ConvCNP, tasks: Batch, factor: int) -> Array:
         predictions = jax.lax.map(lambda by: jnp.stack(fine(xc + by, yc, xt + by)), shifts)
         return jnp.ptp(predictions, axis=0).max()
 
-    # One task at a time, since the memory that it needs grows with factor².
+    # One task at a time, since the memory that it needs grows with `factor`.
     return jax.lax.map(largest_change, (tasks.xc, tasks.yc, tasks.xt)).max()
 
 

@@ -1,6 +1,8 @@
 import jax
+import numpy as np
 import pandas as pd
 import pytest
+from flax import nnx
 
 from npbench.gp.kernels import RBF
 from npbench.models.convcnp import GaussianFilter
@@ -33,3 +35,16 @@ def test_a_sharp_network_shows_the_order_of_its_interpolation(
     check = equivariance.judge_order(spacings)
     assert check.measured == pytest.approx(order, abs=0.25)
     assert check.outcome == outcome
+
+
+def test_the_refined_network_is_the_convcnp_with_zeros_between_its_taps(float64):
+    model, _ = equivariance.random_models(jax.random.key(0))
+    fine = equivariance.refined(model, 3)
+    dense = nnx.clone(model)
+    dense.grid = fine.grid
+    taps = np.zeros((2, 13, 16, 16))
+    taps[:, ::3] = model.cnn.kernel[...]
+    dense.cnn.kernel = nnx.Param(taps)
+    task = np.random.default_rng(0).uniform(-2, 2, (3, 2, 5, 1))
+    found, expected = jax.jit(lambda: (fine(*task).mean, dense(*task).mean))()
+    np.testing.assert_allclose(found, expected, atol=1e-12)
