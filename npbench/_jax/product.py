@@ -53,7 +53,7 @@ def _batch(operands: Any, axes: Any, **precision: Any) -> tuple[Array, int]:
 def _on_a_cpu(a: Array, b: Array, **precision: Any) -> Array:
     """Tiny matrices as a sum of outer products, which is one loop and not a call for each."""
     rows, terms = a.shape[-2:]
-    is_tiny = 0 < terms <= _FEW_TERMS and rows * b.shape[-1] <= _FEW_ENTRIES
+    is_tiny = 1 < terms <= _FEW_TERMS and rows * b.shape[-1] <= _FEW_ENTRIES
     if not is_tiny:
         return jnp.matmul(a, b, **precision)
     first, *others = (a[..., :, term, None] * b[..., term, None, :] for term in range(terms))

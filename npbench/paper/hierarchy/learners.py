@@ -103,7 +103,8 @@ class Learner:
         padded, column_scales = cast((training._replace(yt=answers), column_scales), np.float32)
         loss = Partial(_loss, self.weight_mask, padded, column_scales)
         # Filters and first layers have far to go, so they take longer steps than the matrices.
-        optimiser = Muon(LEARNING_RATE, steps, b2=0.95, narrowest=8, rms=0.15)
+        # With a larger `rms`, the latent TNP sometimes diverges on the covariance.
+        optimiser = Muon(LEARNING_RATE, steps, b2=0.95, narrowest=8, rms=0.1)
 
         def train(model: Any) -> Any:
             return fit(model, loss, self.key, steps, optimiser=optimiser, stage=stage).model
