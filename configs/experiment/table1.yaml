@@ -70,6 +70,6 @@ params:
     default: 3
     quick: 1
   steps:
-    help: The steps of Muon for each model, on batches of 16 contexts.
-    default: 1000
+    help: Training steps for each model.
+    default: 3000
     quick: 150

@@ -24,6 +24,12 @@ from npbench.training.parts import Parts
 
 _B1 = 0.9
 """The decay of the first moment, which is also Muon's momentum."""
+_RMS = 0.4
+"""The size of an entry of Muon's step, in units of the rate.
+
+Liu et al. (2025, arXiv:2502.16982) use 0.2 in their Eq. 4, and find 0.2 and 0.4 about equally good
+in their Appendix A. 0.4 is npbench's choice, with which its rates and shipped models were made.
+"""
 
 
 @pytree
@@ -79,7 +85,7 @@ class Adam:
 class Muon(Adam):
     """Adam, except that a weight matrix moves equally far along each direction of its momentum.
 
-        W ← W − rate · rms √max(A, B) · orthogonalised(β m + (1 − β) g)
+        W ← W − rate · 0.4 √max(A, B) · orthogonalised(β m + (1 − β) g)
 
     W is an A × B matrix, g its gradient, and m Adam's first moment. This is the method of Jordan et
     al. (2024), scaled as in Liu et al. (2025) to share Adam's rate. It keeps Adam's moments, so a
@@ -87,14 +93,9 @@ class Muon(Adam):
 
     A matrix with fewer rows or columns than `narrowest` reads the data or writes the prediction,
     and Adam suits it.
-
-    `rms` is the size of an entry of the step, in units of the rate. Liu et al. (arXiv:2502.16982)
-    use 0.2 in their Eq. 4, and find 0.2 and 0.4 about equally good in their Appendix A. npbench's
-    rates and shipped models were made with 0.4.
     """
 
     narrowest: int = field(default=16, metadata=STATIC)
-    rms: float = field(default=0.4, metadata=STATIC)
 
     def _direction(self, adam: Any, momentum: Any, gradient: Any, parts: Parts) -> Any:
         if parts.packing is not None:
@@ -113,7 +114,7 @@ class Muon(Adam):
             for index, layout in kernels.items()
         ]
         for index, matrices in zip(kernels, orthogonalised(nesterov), strict=True):
-            scale = self.rms * max(matrices.shape[-2:]) ** 0.5
+            scale = _RMS * max(matrices.shape[-2:]) ** 0.5
             directions[index] = kernels[index].to_kernel(scale * matrices, like=directions[index])
         return jax.tree.unflatten(structure, directions)
 

@@ -16,12 +16,13 @@ from npbench.paper.common.single_precision import single_precision
 from npbench.paper.hierarchy import GRID
 from npbench.paper.hierarchy.map_examples import TARGETS, Examples
 from npbench.tasks import Batch
-from npbench.training import Muon, Packing, cast, fit, pack, train_once
+from npbench.training import Packing, cast, fit, pack, train_once
 
 DIM = 12
 LAYERS = 3
 BATCH = 16
-LEARNING_RATE = 0.03
+LEARNING_RATE = 1e-2
+"""Of Adam. Muon needs a third of its steps on the easy maps, but not for TNPs on the GP's."""
 MEAN_COLUMN = slice(0, 1)
 COVARIANCE_COLUMNS = slice(1, None)
 """Every answer is padded to [mean | covariance], so that the map is only data."""
@@ -77,9 +78,11 @@ class Learner:
 
     def __init__(self, name: str, key: PRNGKeyArray, layers: int = LAYERS) -> None:
         with single_precision():
-            self.model = build(name, nnx.Rngs(key))
+            model = build(name, nnx.Rngs(key))
         self.key = key
-        self.weight_mask = pack(_first_layers_mask(self.model, layers))
+        self.packing = Packing.of(model)
+        self.weights = pack(model)
+        self.weight_mask = pack(_first_layers_mask(model, layers))
 
     @property
     def parameters(self) -> int:
@@ -89,28 +92,26 @@ class Learner:
         """Train afresh, and return the relative squared error on the held-out examples."""
         is_mean = examples.training.yt.shape[-1] == 1
         columns = MEAN_COLUMN if is_mean else COVARIANCE_COLUMNS
+        predict = Partial(_outputs, self.packing, self.weight_mask)
         with single_precision():
-            model = self._train(examples.training, columns, steps, stage)
-            outputs = evaluate(Partial(_outputs, self.weight_mask), model, examples.held_out)
+            weights = self._train(examples.training, columns, steps, stage)
+            outputs = evaluate(predict, weights, examples.held_out)
         return relative_error(outputs[..., columns], examples.held_out)
 
-    def _train(self, training: Batch, columns: slice, steps: int, stage: str) -> Any:
+    def _train(self, training: Batch, columns: slice, steps: int, stage: str) -> Array:
         answers = np.zeros((TRAINING, TARGETS, 1 + TARGETS))
         answers[..., columns] = training.yt
         # With these, a batch's loss estimates the relative squared error.
         column_scales = np.zeros(1 + TARGETS)
         column_scales[columns] = TRAINING / BATCH / np.sum(training.yt**2)
         padded, column_scales = cast((training._replace(yt=answers), column_scales), np.float32)
-        loss = Partial(_loss, self.weight_mask, padded, column_scales)
-        # Filters and first layers have far to go, so they take longer steps than the matrices.
-        # With a larger `rms`, the latent TNP sometimes diverges on the covariance.
-        optimiser = Muon(LEARNING_RATE, steps, b2=0.95, narrowest=8, rms=0.1)
+        loss = Partial(_loss, self.packing, self.weight_mask, padded, column_scales)
 
-        def train(model: Any) -> Any:
-            return fit(model, loss, self.key, steps, optimiser=optimiser, stage=stage).model
+        def train(weights: Any) -> Any:
+            return fit(weights, loss, self.key, steps, LEARNING_RATE, stage=stage).model
 
         recipe = ("target map", self.parameters, steps, crc32(answers.tobytes()))
-        return train_once(recipe, self.key, self.model, train)
+        return train_once(recipe, self.key, self.weights, train)
 
 
 def _first_layers_mask(model: Any, layers: int) -> Any:
@@ -126,10 +127,10 @@ def _first_layers_mask(model: Any, layers: int) -> Any:
     return jax.tree.map_with_path(mask, model)
 
 
-def _outputs(weight_mask: Array, model: Any, examples: Batch) -> Array:
+def _outputs(packing: Packing, weight_mask: Array, weights: Array, examples: Batch) -> Array:
     """[mean | covariance] at the targets."""
-    masked = Packing.of(model).unpack(pack(model) * weight_mask)
-    predictive = masked(examples.xc, examples.yc, examples.xt)
+    model = packing.unpack(weights * weight_mask)
+    predictive = model(examples.xc, examples.yc, examples.xt)
     if isinstance(predictive, Normal):
         covariance = diagonal_matrix(predictive.std[..., 0] ** 2)
     else:
@@ -138,10 +139,15 @@ def _outputs(weight_mask: Array, model: Any, examples: Batch) -> Array:
 
 
 def _loss(
-    weight_mask: Array, examples: Batch, column_scales: Array, model: Any, key: Array
+    packing: Packing,
+    weight_mask: Array,
+    examples: Batch,
+    column_scales: Array,
+    weights: Array,
+    key: Array,
 ) -> Array:
     # The key is already random bits, and the examples are in random order.
     start = jax.random.key_data(key)[0] % (TRAINING - BATCH + 1)
     batch = jax.tree.map(lambda array: jax.lax.dynamic_slice_in_dim(array, start, BATCH), examples)
-    errors = _outputs(weight_mask, model, batch) - batch.yt
+    errors = _outputs(packing, weight_mask, weights, batch) - batch.yt
     return jnp.sum(column_scales * errors**2)

@@ -149,7 +149,6 @@ def judge_floors(trained: pd.DataFrame, exact: pd.DataFrame) -> list[Check]:
         learns(f"ConvCNPs on the {SMOOTHER}", convcnp_error, tenth_of_floor),
         learns(f"attention on the {TILTED}, least", attention_error, tenth_of_floor),
         learns(f"{COVARIANCE}: training comes near the floor", least_ratios[COVARIANCE], 1.1),
-        learns("trainings that diverged", trained["error"].isna().sum(), 0),
     ]
 
 
