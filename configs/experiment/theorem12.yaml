@@ -9,8 +9,9 @@ conditions: The dimension d is fixed and the context size is not bounded. By def
 method: >
   For random and trained ANPs, the search finds two contexts of d + 2 points with one summary at x_t
   = 0 and different GP means there. Separately, the weight ratios from the three pairs of any three
-  points multiply to one under attention, and not under the GP. The control is a GP whose noise
-  drowns the coupling. The proof's two-point example is held against an ANP with d = 4.
+  points multiply to one under attention, and not under the GP. That is measured on the trained ANP
+  of the figure, or if its weights underflow, on another, which may be a random one. The control is a
+  GP whose noise drowns the coupling. The proof's two-point example is held against an ANP with d = 4.
 decisive:
   "{weights} ANP: least error that a collision forces": >
     A search found contexts that a {weights} ANP encodes alike at one target, where their GP means

@@ -17,6 +17,7 @@ from npbench.models import ANP
 from npbench.paper.common.collision_trials import (
     Arena,
     Spacings,
+    Trial,
     collision_table,
     forced_error_checks,
     showcase,
@@ -35,6 +36,8 @@ TRIPLE = [-1.0, 0.5, 2.0]
 PAIRS = np.array([[0, 1], [1, 2], [2, 0]])
 DROWNING_NOISE = 1e12
 """A noise variance beside which the Gram matrix is a multiple of I, and couples nothing."""
+LEAST_WEIGHT = 1e-100
+"""A training can end with attention so sharp that smaller weights, or their ratios, underflow."""
 
 
 class Params(Parameters):
@@ -58,14 +61,15 @@ def run(params: Params, key: PRNGKeyArray) -> Result:
     positions, labels = draw_pairs(params.instances, rng)
     unit_kernel = make_kernel(params.kernel, lengthscale=1.0)
     first_axis = np.eye(1, params.dim_x)
+    measured = first_resolved([shown, *trials], positions @ first_axis, labels)
     products, two_point_error = evaluate(
-        Partial(on_pairs, shown.model, unit_kernel, first_axis), positions, labels
+        Partial(on_pairs, measured.model, unit_kernel, first_axis), positions, labels
     )
     return Result(
         checks=[*forced_error_checks(trials, "ANP"), *judge(products, two_point_error)],
         tables=[
             collision_table(trials),
-            ratio_table(products, shown.seed),
+            ratio_table(products, measured.seed),
             *witness_tables(shown, arena.answer),
         ],
         figures=[FIGURE],
@@ -92,6 +96,17 @@ def draw_pairs(instances: int, rng: np.random.Generator) -> tuple[Floats, Floats
     positions = TRIPLE + shifts
     labels = rng.uniform(-1, 1, (instances, 3))
     return positions[:, PAIRS, None], labels[:, PAIRS, None]
+
+
+def first_resolved(trials: list[Trial], xc: Floats, yc: Floats) -> Trial:
+    """The first ANP whose weights on these contexts do not underflow, or else the first of all."""
+    origin = np.zeros_like(xc[..., :1, :])
+
+    def is_resolved(trial: Trial) -> bool:
+        weights = evaluate(Partial(ANP.attention_weights, trial.model), xc, yc, origin)
+        return not (weights < LEAST_WEIGHT).any()
+
+    return next(filter(is_resolved, trials), trials[0])
 
 
 def on_pairs(

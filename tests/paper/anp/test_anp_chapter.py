@@ -1,9 +1,14 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
+from flax import nnx
 
 from npbench.paper.anp import theorem9_kernel_smoothers as kernel_smoothers
 from npbench.paper.anp import theorem10_reweighted_statistics as reweighted_statistics
+from npbench.paper.anp.theorem12_coupling import draw_pairs, first_resolved
+from npbench.paper.common.small_models import small_anp
 from npbench.result import verdict
 
 
@@ -14,6 +19,14 @@ def test_pair_ratios_follow_the_two_point_formula(run_quick):
 
     products = run_quick("theorem12", steps=100).table("ratios").query("instance == 0")["product"]
     assert products.tolist() == pytest.approx([ratio(-1, 0.5) * ratio(0.5, 2) * ratio(2, -1), 1, 1])
+
+
+def test_an_anp_whose_attention_underflows_gives_way_to_the_next(float64):
+    soft, sharp = (SimpleNamespace(model=small_anp(2, rngs=nnx.Rngs(0))) for _ in range(2))
+    sharp.model.attention.query.kernel[...] *= 1e8
+    pairs = draw_pairs(5, np.random.default_rng(0))
+    assert first_resolved([sharp, soft], *pairs) is soft
+    assert first_resolved([sharp], *pairs) is sharp
 
 
 @pytest.mark.parametrize(
