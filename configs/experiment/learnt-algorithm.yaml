@@ -60,7 +60,7 @@ params:
   imitation_steps:
     help: The training steps of an imitator.
     default: 6000
-    quick: 30
+    quick: 150
   tasks:
     help: The tasks at each κ, of which half choose a method's size and half test it.
     default: 1024
