@@ -6,5 +6,5 @@ depth: 4
 solvers: [chebyshev]
 seeds: 2
 steps: 16000
-imitation_steps: 30
+imitation_steps: 150
 tasks: 64
