@@ -26,7 +26,11 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=1.5, help="the length of a turn")
     parser.add_argument("--clock", choices=rates.CLOCKS, default="wall", help="that times a turn")
     parser.add_argument("--model", choices=sorted({c.model for c in rates.CASES}), help="race one")
-    parser.add_argument("--commit", default="HEAD", help="whose everyday commands are timed")
+    parser.add_argument(
+        "--commit",
+        action="append",
+        help="whose everyday commands are timed; repeat it to compare commits (default: HEAD)",
+    )
     options = parser.parse_args()
     options.parts = options.parts or (["rates"] if options.model else PARTS)
     if min(options.cores, options.rounds) < 1 or not 0 < options.seconds < 1e4:
@@ -60,7 +64,7 @@ def main() -> None:
     options = parse_options()
     os.environ["JAX_PLATFORMS"] = "cpu"  # The peers run there, so a GPU must not take our side.
     if parts := [part for part in everyday.PARTS if part in options.parts]:
-        print_table(everyday.costs(parts, options.commit))
+        print_table(everyday.costs(parts, options.commit or ["HEAD"]))
     if parts := [part for part in TRAININGS if part in options.parts]:
         print_trainings(parts, options)
 
