@@ -277,13 +277,14 @@ def findings(
     low = errors.min()
     high = errors.max()
     reached = " and ".join(
-        f"{name.removesuffix('_cnn')} CNNs {low[name]:.3f} to {high[name]:.3f}" for name in NETWORKS
+        f"{low[name]:.4f} to {high[name]:.4f} for {name.removesuffix('_cnn')} CNNs"
+        for name in NETWORKS
     )
     fine_error = fine.set_index("jitter")["relative_error"][large_jitter]
     return [
         f"Under a random jitter of {small_jitter:g} cells, the gap per cell of jitter is {rates}.",
-        f"At jitter {large_jitter:g} and κ = {params.kappa[0]:g} the gap is {low['floor']:.3f}; "
-        f"{reached} are the trained errors, with nearest-node aggregation.",
+        f"At jitter {large_jitter:g} and κ = {params.kappa[0]:g} the gap is {low['floor']:.4f}. "
+        f"With each point at its nearest node, training leaves an error of {reached}.",
         "With Gaussian aggregation on a finer grid, a linear CNN has an error of "
         f"{fine_error:.3f}.",
     ]

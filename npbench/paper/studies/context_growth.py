@@ -134,7 +134,9 @@ def conclude(params: Params, measurements: Measurements) -> Result:
     checks.append(only_density_raises_kappa(seen, params))
     denser = where(seen, growth="denser")
     findings.append(
-        doubling.describe(denser, ["series", "n"], "relative_error", "{} at n = {}".format)
+        doubling.describe(
+            denser, ["series", "n"], "relative_error", "{} at n = {}".format, "relative error"
+        )
     )
     keys = ["series", "growth", "sizes", "measure", "seed"]
     tables = [

@@ -37,13 +37,15 @@ def effect_survives(name: str, usual: Estimate, doubled: Estimate, effect: float
     return check.or_inconclusive(UNCONVERGED)
 
 
-def describe(rows: Rows, keys: Sequence[str], measure: str, name: Callable[..., str]) -> str:
+def describe(
+    rows: Rows, keys: Sequence[str], measure: str, name: Callable[..., str], label: str = "error"
+) -> str:
     """What twice the steps did at each point that got them. `name` words a point's `keys`."""
     clauses = []
     for point, change in _relative_changes(rows, keys, measure).items():
         note = " (not converged)" if abs(change) > SETTLED else ""
         clauses.append(f"{change:+.0%} for {name(*point)}{note}")
-    return f"Twice the steps change the {measure} by {'; '.join(clauses)}."
+    return f"Twice the steps change the {label} by {'; '.join(clauses)}."
 
 
 def _relative_changes(rows: Rows, keys: Sequence[str], measure: str) -> Rows:

@@ -101,7 +101,7 @@ def conclude(params: Params, measurements: Measurements) -> Result:
     for inputs in params.inputs:
         fits += fit_rows(usual, inputs, finest)
         findings.append(describe(usual, inputs, finest))
-    findings.append(doubling.describe(rows, POINT, "excess_kl", point_name))
+    findings.append(doubling.describe(rows, POINT, "excess_kl", point_name, "excess KL"))
     about = f"{MEASURES} resolution is the grid's nodes to a unit, and 0 for the TNP."
     tables = [
         Table("trained", about, rows, [*POINT, "effort", "seed"]),

@@ -90,7 +90,7 @@ def beats_simpler(rows: Rows, named: str, simpler: Sequence[str]) -> Comparison:
 def needs(rows: Rows, models: Sequence[str]) -> Check:
     """That the contest has one of the `models` with which the paper compares."""
     count = len(set(models) & set(rows["series"]))
-    check = control(f"rivals among {', '.join(models)}", count, ">=", 1)
+    check = control(f"the paper's rivals that took part ({', '.join(models)})", count, ">=", 1)
     return check.or_inconclusive("the contest lacks the rival that the paper's claim is about")
 
 
